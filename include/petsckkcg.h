@@ -1,0 +1,6 @@
+#ifndef PETSCKKCG_H
+#define PETSCKKCG_H
+
+#include <petsckksys.h>
+
+#endif

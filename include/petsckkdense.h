@@ -1,0 +1,6 @@
+#ifndef PETSCKKDENSE_H
+#define PETSCKKDENSE_H
+
+#include <petsckksys.h>
+
+#endif

@@ -1,0 +1,6 @@
+#ifndef PETSCKKFACTOR_H
+#define PETSCKKFACTOR_H
+
+#include <petsckksys.h>
+
+#endif

@@ -1,0 +1,44 @@
+/* Teams of threads, on OpenMP or on the calling thread alone. */
+#include "team.h"
+
+#if KK_OPENMP
+  #include <omp.h>
+
+int kk_team_default_size(void)
+{
+  return omp_get_max_threads();
+}
+
+/* A team is all threads or one: libgomp ends and restarts threads whenever the size of a team changes. */
+void kk_team_run(const kk_context *ctx, int64_t entries, kk_team_job *job, void *argument)
+{
+  if (ctx->threads == 1 || entries < ctx->thread_threshold) {
+    job(argument, (kk_team){0, 1});
+    return;
+  }
+  #pragma omp parallel num_threads(ctx->threads)
+  job(argument, (kk_team){omp_get_thread_num(), omp_get_num_threads()});
+}
+
+void kk_team_barrier(kk_team team)
+{
+  if (team.size == 1) return;
+  #pragma omp barrier
+}
+#else
+int kk_team_default_size(void)
+{
+  return 1;
+}
+
+void kk_team_run(const kk_context *ctx, int64_t entries, kk_team_job *job, void *argument)
+{
+  (void)ctx, (void)entries;
+  job(argument, (kk_team){0, 1});
+}
+
+void kk_team_barrier(kk_team team)
+{
+  (void)team;
+}
+#endif

@@ -1,0 +1,6 @@
+#include "plugin/plugin.h"
+
+PetscErrorCode KKRegisterCG(void)
+{
+  return PETSC_SUCCESS;
+}

@@ -1,0 +1,7 @@
+#include "plugin/plugin.h"
+
+PetscErrorCode KKEnableVec(PetscBool on)
+{
+  (void)on;
+  return PETSC_SUCCESS;
+}

@@ -1,0 +1,108 @@
+#include "harness.h"
+
+int TestMain(int argc, char **argv, PetscErrorCode (*body)(void))
+{
+  PetscLogDouble leaked = 0;
+
+  PetscCall(PetscOptionsSetValue(NULL, "-malloc_debug", NULL));
+  PetscCall(PetscInitialize(&argc, &argv, NULL, NULL));
+  PetscCall(PetscKKInitializePackage());
+  PetscCall(body());
+  PetscCall(PetscFinalize());
+  PetscCall(PetscMallocGetCurrentUsage(&leaked));
+  if (leaked > 0) fprintf(stderr, "%.0f bytes leaked; run with -malloc_dump\n", leaked);
+  return leaked > 0;
+}
+
+/* A number in [0, 1) that depends on its arguments alone. */
+static PetscReal Uniform(unsigned seed, PetscInt i, PetscInt k)
+{
+  uint64_t bits = ((uint64_t)seed << 48) ^ ((uint64_t)i << 20) ^ (uint64_t)k;
+  for (int round = 0; round < 3; round++) bits = (bits ^ (bits >> 31)) * 0x9e3779b97f4a7c15ULL + 1;
+  return (PetscReal)(bits >> 41) / (PetscReal)(1 << 23);
+}
+
+static PetscScalar Scalar(unsigned seed, PetscInt i, PetscInt k)
+{
+#if defined(PETSC_USE_COMPLEX)
+  return PetscCMPLX(2 * Uniform(seed + 1000, i, k) - 1, 2 * Uniform(seed + 2000, i, k) - 1);
+#else
+  return 2 * Uniform(seed + 1000, i, k) - 1;
+#endif
+}
+
+PetscErrorCode TestMatRandom(MPI_Comm comm, PetscInt m, PetscInt n, PetscInt per_row, PetscInt reach,
+                             PetscBool dominant, unsigned seed, PetscBool ours, Mat *A)
+{
+  PetscInt  first, last;
+  PetscBool was;
+
+  PetscFunctionBeginUser;
+  PetscCall(PetscKKGetEnabled(&was));
+  PetscCall(PetscKKSetEnabled(ours));
+  PetscCall(MatCreate(comm, A));
+  PetscCall(MatSetSizes(*A, PETSC_DECIDE, PETSC_DECIDE, m, n));
+  PetscCall(MatSetType(*A, MATAIJ));
+  PetscCall(MatSeqAIJSetPreallocation(*A, PetscMin(n, per_row + 1), NULL));
+  PetscCall(MatMPIAIJSetPreallocation(*A, per_row + 1, NULL, per_row + 1, NULL));
+  PetscCall(MatSetOption(*A, MAT_NEW_NONZERO_ALLOCATION_ERR, PETSC_FALSE));
+  PetscCall(MatGetOwnershipRange(*A, &first, &last));
+  for (PetscInt i = first; i < last; i++) {
+    const PetscInt low = PetscMax(0, i - reach), high = PetscMin(n, i + reach + 1);
+    for (PetscInt k = 0; k < per_row && low < high; k++) {
+      const PetscInt j = PetscMin(high - 1, low + (PetscInt)(Uniform(seed, i, k) * (PetscReal)(high - low)));
+      PetscCall(MatSetValue(*A, i, j, Scalar(seed, i, k), ADD_VALUES));
+    }
+    if (dominant && i < n) PetscCall(MatSetValue(*A, i, i, (PetscReal)(1.5 * (double)per_row + 1), ADD_VALUES));
+  }
+  PetscCall(MatAssemblyBegin(*A, MAT_FINAL_ASSEMBLY));
+  PetscCall(MatAssemblyEnd(*A, MAT_FINAL_ASSEMBLY));
+  PetscCall(PetscKKSetEnabled((PetscBool)(was || ours)));
+  PetscFunctionReturn(0);
+}
+
+PetscErrorCode TestVecRandom(Vec x, unsigned seed)
+{
+  PetscScalar *array;
+  PetscInt     first, last;
+
+  PetscFunctionBeginUser;
+  PetscCall(VecGetOwnershipRange(x, &first, &last));
+  PetscCall(VecGetArrayWrite(x, &array));
+  for (PetscInt i = first; i < last; i++) array[i - first] = Scalar(seed + 3000, i, 0);
+  PetscCall(VecRestoreArrayWrite(x, &array));
+  PetscFunctionReturn(0);
+}
+
+PetscErrorCode TestVecClose(const char what[], Vec got, Vec want, PetscReal tolerance)
+{
+  const PetscScalar *g, *w;
+  PetscReal          size;
+  PetscInt           n;
+
+  PetscFunctionBeginUser;
+  PetscCall(VecNorm(want, NORM_INFINITY, &size));
+  PetscCall(VecGetLocalSize(got, &n));
+  PetscCall(VecGetArrayRead(got, &g));
+  PetscCall(VecGetArrayRead(want, &w));
+  for (PetscInt i = 0; i < n; i++)
+    Expect(PetscAbsScalar(g[i] - w[i]) <= tolerance * size, "%s: local entry %" PetscInt_FMT " is %.17g, not %.17g", what,
+           i, (double)PetscRealPart(g[i]), (double)PetscRealPart(w[i]));
+  PetscCall(VecRestoreArrayRead(got, &g));
+  PetscCall(VecRestoreArrayRead(want, &w));
+  PetscFunctionReturn(0);
+}
+
+PetscErrorCode TestServed(PetscKKOperation operation)
+{
+  static PetscInt64 seen[PETSCKK_OP_COUNT];
+  PetscInt64        count;
+
+  PetscFunctionBeginUser;
+  PetscCall(PetscKKGetCallCount(operation, &count));
+  int served      = count > seen[operation];
+  seen[operation] = count;
+  PetscCallMPI(MPI_Allreduce(MPI_IN_PLACE, &served, 1, MPI_INT, MPI_MAX, PETSC_COMM_WORLD));
+  Expect(served, "our kernels did not serve operation %d", (int)operation);
+  PetscFunctionReturn(0);
+}

@@ -1,0 +1,28 @@
+/* What the PETSc tests share. A test's main() is TestMain(argc, argv, body). The plugin is loaded and switched off when
+   body starts. Objects made while it is off stay PETSc's own, so they are the reference. */
+#ifndef PETSCKK_TEST_HARNESS_H
+#define PETSCKK_TEST_HARNESS_H
+
+#include <petsckk.h>
+
+#define Expect(condition, ...) PetscCheck(condition, PETSC_COMM_SELF, PETSC_ERR_PLIB, __VA_ARGS__)
+
+/* Also fails if PETSc's memory leaked. */
+int TestMain(int argc, char **argv, PetscErrorCode (*body)(void));
+
+/* A seeded random m x n AIJ matrix, the same on any number of ranks, with about per_row entries in a row within reach
+   of the diagonal. dominant makes it strictly diagonally dominant. ours makes it with the switch on, and leaves it on;
+   otherwise the switch is off for the call. */
+PetscErrorCode TestMatRandom(MPI_Comm comm, PetscInt m, PetscInt n, PetscInt per_row, PetscInt reach,
+                             PetscBool dominant, unsigned seed, PetscBool ours, Mat *A);
+
+/* Seeded random entries, the same on any number of ranks. */
+PetscErrorCode TestVecRandom(Vec x, unsigned seed);
+
+/* Expects max |got - want| <= tolerance max |want|. The vectors may differ in type. NaN never passes. */
+PetscErrorCode TestVecClose(const char what[], Vec got, Vec want, PetscReal tolerance);
+
+/* Expects that some rank's kernels served the operation since the last call for it. */
+PetscErrorCode TestServed(PetscKKOperation operation);
+
+#endif
