@@ -3,11 +3,49 @@
 #define PETSCKK_KKCSR_H
 
 #include "plugin/plugin.h"
+#include <kk/sparse.h>
 
 /* PETSc's own operations for a sequential matrix that has ours. */
 const struct _MatOps *KKMatParentOps(Mat block);
 
 PetscErrorCode MatSOR_KKCSR(Mat A, Vec b, PetscReal omega, MatSORType flag, PetscReal shift, PetscInt its,
                             PetscInt lits, Vec x);
+
+/* ---- kkcsr.c ---- */
+
+/* PETSc's operations for MATSEQAIJ, which work on the host arrays of any of its subtypes. */
+const struct _MatOps *KKMatHostOps(void);
+
+/* ---- kkcsr_multiply.c ---- */
+
+/* What a sequential block holds once it has multiplied. */
+typedef struct {
+  KKMatStamp stamp;
+  kk_matrix *matrix;        /* owned; it borrows the block's arrays */
+  kk_csr     csr;           /* the sizes, and the arrays that matrix borrows */
+  PetscInt   nonempty_rows; /* for the count of flops */
+  PetscBool  user_arrays;
+  PetscBool  subtract; /* while set, MatMultAdd() gives z - A x */
+  KKRecord  *record;   /* owned */
+} Mat_KKCSR;
+
+extern PetscLogEvent MAT_KKCSRPack;
+
+/* The block's data, up to date and set up for the next product with op. Its context is (*kk)->stamp.ctx. */
+PetscErrorCode MatKKCSRPrepare(Mat block, kk_op op, Mat_KKCSR **kk);
+/* For -kk_check: compares host arrays that should hold y = alpha op(A) x + z with PETSc's product. z may be NULL. */
+PetscErrorCode MatKKCSRCheck(Mat block, kk_op op, PetscReal alpha, const PetscScalar x[], const PetscScalar z[],
+                             const PetscScalar y[]);
+/* Adds our line to an ASCII view of a sequential or parallel matrix. */
+PetscErrorCode MatKKCSRViewInfo(Mat A, PetscViewer viewer);
+
+PetscErrorCode MatMult_KKCSR(Mat A, Vec x, Vec y);
+PetscErrorCode MatMultAdd_KKCSR(Mat A, Vec x, Vec z, Vec y);
+PetscErrorCode MatMultTranspose_KKCSR(Mat A, Vec x, Vec y);
+PetscErrorCode MatMultTransposeAdd_KKCSR(Mat A, Vec x, Vec z, Vec y);
+PetscErrorCode MatMultHermitianTranspose_KKCSR(Mat A, Vec x, Vec y);
+PetscErrorCode MatMultHermitianTransposeAdd_KKCSR(Mat A, Vec x, Vec z, Vec y);
+/* For sequential and parallel matrices. fused says that A's multiplications are those that its type came with. */
+PetscErrorCode MatKKCSRResidual(Mat A, PetscBool fused, Vec b, Vec x, Vec r);
 
 #endif

@@ -22,6 +22,13 @@ typedef PetscOptionItems KKOptionItems;
   #define KKContainerSetDestroy(container, function) PetscContainerSetCtxDestroy(container, (PetscCtxDestroyFn *)(function))
 #endif
 
+/* The index type of aijcusparse's arrays on the device. */
+#if PETSC_VERSION_LT(3, 26, 0)
+typedef int KKCusparseInt;
+#else
+typedef PetscInt KKCusparseInt;
+#endif
+
 /* Fills x with Inf if failed. All ranks must call it. */
 #if PETSC_VERSION_LT(3, 22, 0)
   #define KKVecFlag(x, failed) ((failed) ? VecSetInf(x) : PetscObjectStateIncrease((PetscObject)(x)))

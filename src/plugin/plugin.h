@@ -22,6 +22,8 @@ extern const char *const KKDirections[];
 
 PetscErrorCode KKSettingsInitialize(PetscBool *enable);
 PetscErrorCode KKSettingsFinalize(void);
+/* Whether the back end is CUDA. The first call starts the device, if that is the choice. */
+PetscErrorCode KKBackendIsCUDA(PetscBool *cuda);
 
 /* The process's context for host memory; or, if device is set and the back end is CUDA, for device memory, on PETSc's
    current stream. Contexts are borrowed, and outlive every PETSc object. */
@@ -45,6 +47,11 @@ PetscErrorCode KKErrorCode(kk_status status);
 PetscErrorCode KKKernelsBegin(kk_context *ctx);
 PetscErrorCode KKKernelsEnd(kk_context *ctx, PetscLogDouble flops);
 
+/* ---- cores.c ---- */
+
+/* The default number of threads: OMP_NUM_THREADS, else this rank's share of its cores. Collective on the world. */
+PetscErrorCode KKDefaultThreads(PetscInt *threads);
+
 /* ---- attach.c ---- */
 
 /* The data composed with an object under a key. The first call makes it, zeroed. When the object goes, clear is called
@@ -53,6 +60,9 @@ PetscErrorCode KKObjectGetData(PetscObject object, const char key[], size_t size
                                void *data);
 
 /* ---- mat_arrays.c ---- */
+
+/* The sequential blocks of an AIJ matrix. offdiagonal is NULL for a sequential one, and both are for any other type. */
+PetscErrorCode KKMatGetBlocks(Mat A, Mat *diagonal, Mat *offdiagonal);
 
 /* A sequential AIJ matrix itself, or the diagonal block of a parallel one. For any other type the error names who. */
 PetscErrorCode KKMatGetBlock(Mat A, const char who[], Mat *block);
@@ -106,10 +116,12 @@ typedef struct {
 PetscErrorCode KKVecGetArray(kk_context *ctx, Vec vec, KKAccess access, KKArray *array);
 PetscErrorCode KKVecRestoreArray(KKArray *array);
 PetscErrorCode KKVecArraysFinalize(void);
+/* On the CUDA back end, makes vectors of no stated type CUDA vectors, or undoes that. */
+PetscErrorCode KKDefaultVecsOnDevice(PetscBool on);
 
 /* ---- report.c ---- */
 
-/* One object's lines in the report of -kk_view. */
+/* One object's lines in the report of -kk_view. Without that option a record is NULL, which every call accepts. */
 typedef struct KKRecord KKRecord;
 
 PetscErrorCode KKRecordOpen(const char kind[], PetscObject object, KKRecord **record);
@@ -127,9 +139,15 @@ void KKHostVectorCopied(int64_t bytes);
 PetscErrorCode KKDescribeContext(const kk_context *ctx, char text[], size_t length);
 PetscErrorCode KKReportFinalize(void);
 
+/* ---- check.c ---- */
+
 /* For -kk_check: an error that names the operation, unless each local entry of ours is within tolerance * scale of
    PETSc's. Entries where PETSc's is not finite are passed over. scale <= 0 stands for PETSc's largest entry. */
 PetscErrorCode KKCheckAgree(const char operation[], Vec ours, Vec petscs, PetscReal tolerance, PetscReal scale);
+/* The same for host arrays that hold alpha op(A) x + z, each entry within the rounding error of its own sum. a is on
+   the host, and z may be NULL. */
+PetscErrorCode KKCheckProduct(const char operation[], const kk_csr *a, kk_op op, const PetscScalar x[],
+                              const PetscScalar z[], const PetscScalar ours[], const PetscScalar petscs[]);
 
 /* ---- register.c calls these: Register once after each PetscInitialize(), Enable whenever the switch moves ---- */
 
