@@ -33,4 +33,4 @@ if(KK_X86)
   kk_add_isa(avx512 ${avx2_flags} -mavx512f -mavx512vl -mavx512dq -mavx512bw -mprefer-vector-width=512)
 endif()
 
-include(${CMAKE_CURRENT_LIST_DIR}/Vendor.cmake OPTIONAL)
+include(${CMAKE_CURRENT_LIST_DIR}/Vendor.cmake)

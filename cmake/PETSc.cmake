@@ -17,7 +17,7 @@ endif()
 
 find_file(petscconf petscconf.h PATHS ${PETSC_INCLUDE_DIRS} NO_DEFAULT_PATH NO_CACHE REQUIRED)
 file(STRINGS ${petscconf} petsc_defines REGEX "^#define ")
-foreach(name USE_COMPLEX USE_REAL_SINGLE USE_REAL_DOUBLE USE_64BIT_INDICES HAVE_CUDA HAVE_MPIUNI)
+foreach(name USE_COMPLEX USE_REAL_SINGLE USE_REAL_DOUBLE USE_64BIT_INDICES HAVE_64BIT_BLAS_INDICES HAVE_CUDA HAVE_MPIUNI)
   set(PETSC_${name} OFF)
   if(petsc_defines MATCHES "#define PETSC_${name} ")
     set(PETSC_${name} ON)

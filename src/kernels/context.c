@@ -55,6 +55,7 @@ kk_status kk_context_create(kk_backend backend, int threads, kk_context **result
 void kk_context_destroy(kk_context *ctx)
 {
   if (!ctx) return;
+  if (ctx->blas) ctx->release_blas(ctx->blas);
   kk_free(ctx, ctx->scratch);
   if (ctx->host && ctx->host != ctx) {
     kk_free(ctx->host, ctx->host->scratch);

@@ -1,0 +1,56 @@
+/* Batches of dense triangles on the CPU: the inline form, on a team of threads. */
+#include "cpu/team.h"
+#include "dense_ops.h"
+
+/* The threads share out pieces of this many vectors, so that one tall B keeps them all busy too. */
+enum { PIECE = 256 };
+
+static void report(const kk_dense_batch *batch, int64_t k, int info)
+{
+  if (batch->info) batch->info[k] = info;
+  if (!info || !batch->least) return;
+  const unsigned long long key  = kk_dense_key(k, kk_dense_order(&batch->first), info);
+  unsigned long long       seen = __atomic_load_n(batch->least, __ATOMIC_RELAXED);
+  while (key < seen && !__atomic_compare_exchange_n(batch->least, &seen, key, true, __ATOMIC_RELAXED, __ATOMIC_RELAXED))
+    continue;
+}
+
+static void small_share(void *argument, kk_team team)
+{
+  const kk_dense_batch *batch   = argument;
+  const kk_vectors      vectors = kk_dense_vectors(&batch->first);
+  const int64_t         size    = batch->first.task == KK_TRTRI ? vectors.count : PIECE;
+  const int64_t         pieces  = kk_ceil_div(vectors.count, size);
+  const int64_t         end     = kk_team_share(team, team.rank + 1, batch->count * pieces);
+  int64_t               item    = kk_team_share(team, team.rank, batch->count * pieces);
+  for (int64_t k = item / pieces; item < end; k++) {
+    const int64_t          first = item - k * pieces, last = kk_min(pieces, end - k * pieces);
+    const kk_dense_problem p    = kk_dense_member(batch, k);
+    const int              info = kk_dense_singular(&p);
+    kk_vectors             v    = vectors;
+    v.x += k * batch->stride_b + first * size * v.next;
+    v.count = kk_min(v.count, last * size) - first * size;
+    if (!first) report(batch, k, info);
+    if (!info) kk_dense_on_host(&p, v);
+    item += last - first;
+  }
+}
+
+static kk_status small(kk_context *ctx, const kk_dense_batch *batch)
+{
+  const kk_dense_problem *p = &batch->first;
+  kk_team_run(ctx, batch->count * p->m * p->n * (2 + kk_dense_order(p) / 8), small_share, (void *)batch);
+  return KK_SUCCESS;
+}
+
+static kk_status scan(kk_context *ctx, const kk_dense_batch *batch)
+{
+  (void)ctx;
+  for (int64_t k = 0; k < batch->count; k++) {
+    const kk_dense_problem p = kk_dense_member(batch, k);
+    batch->info[k]           = kk_dense_singular(&p);
+  }
+  return KK_SUCCESS;
+}
+
+KK_ISA_TABLE(kk_dense_ops) = {kk_dense_suits_blas, small, scan, kk_dense_blas};
