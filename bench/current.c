@@ -1,5 +1,6 @@
 /* The current operator: made by a generator, or loaded from a PETSc binary file. */
 #include "harness.h"
+#include <petscdmplex.h>
 
 PetscErrorCode BenchOperatorsList(void)
 {
@@ -41,11 +42,50 @@ static PetscErrorCode Load(const char file[], sparse *matrix)
   PetscFunctionReturn(0);
 }
 
+/* The tetrahedra of the file that -mesh names, in any format that DMPlex reads. */
+static PetscErrorCode LoadMesh(const char user[], mesh *m)
+{
+  char               file[PETSC_MAX_PATH_LEN];
+  PetscBool          given;
+  DM                 dm;
+  Vec                coordinates;
+  const PetscScalar *x;
+  PetscInt           cells, first, last, size;
+
+  PetscFunctionBeginUser;
+  PetscCall(PetscOptionsGetString(NULL, NULL, "-mesh", file, sizeof file, &given));
+  PetscCheck(given, PETSC_COMM_SELF, PETSC_ERR_ARG_WRONG, "The operator %s needs -mesh FILE, a mesh of tetrahedra",
+             user);
+  PetscCall(DMPlexCreateFromFile(PETSC_COMM_SELF, file, NULL, PETSC_FALSE, &dm));
+  PetscCall(DMPlexGetHeightStratum(dm, 0, NULL, &cells));
+  PetscCall(DMPlexGetDepthStratum(dm, 0, &first, &last));
+  PetscCall(DMGetCoordinatesLocal(dm, &coordinates));
+  PetscCall(VecGetSize(coordinates, &size));
+  PetscCheck(cells > 0 && size == 3 * (last - first), PETSC_COMM_SELF, PETSC_ERR_ARG_WRONG, "%s is no 3D mesh", file);
+  *m = mesh_create(last - first, cells, 4);
+  PetscCall(VecGetArrayRead(coordinates, &x));
+  for (PetscInt k = 0; k < size; k++) m->point[k / 3][k % 3] = (double)PetscRealPart(x[k]), m->outer[k / 3] = true;
+  PetscCall(VecRestoreArrayRead(coordinates, &x));
+  for (PetscInt cell = 0; cell < cells; cell++) {
+    const PetscInt *cone;
+    PetscCall(DMPlexGetConeSize(dm, cell, &size));
+    PetscCheck(size == 4, PETSC_COMM_SELF, PETSC_ERR_ARG_WRONG, "%s has cells that are not tetrahedra", file);
+    PetscCall(DMPlexGetCone(dm, cell, &cone));
+    for (int k = 0; k < 4; k++) m->node[4 * cell + k] = cone[k] - first;
+  }
+  PetscCall(DMDestroy(&dm));
+  PetscFunctionReturn(0);
+}
+
 static PetscErrorCode Generate(const operator_kind *kind, double scale, sparse *matrix)
 {
   PetscFunctionBeginUser;
   PetscCheck(scale > 0 && scale <= 50, PETSC_COMM_SELF, PETSC_ERR_ARG_OUTOFRANGE, "-scale %g is not in (0, 50]", scale);
-  *matrix          = kind->make(scale);
+  if (kind->make_on) {
+    mesh coarse = {0};
+    PetscCall(LoadMesh(kind->name, &coarse));
+    *matrix = kind->make_on(coarse, scale);
+  } else *matrix = kind->make(scale);
   bench.block_size = kind->block_size;
   bench.spd        = (PetscBool)kind->spd;
   PetscFunctionReturn(0);

@@ -3,18 +3,20 @@
 #include <string.h>
 
 const operator_kind operator_kinds[] = {
-    {"var7", "7-point Laplacian with random weights, 160^3", make_var7, 1, true},
-    {"var27", "27-point, 100^3", make_var27, 1, true},
-    {"block81", "27-point, 50^3, times a dense 3 x 3 block", make_block81, 3, true},
-    {"cloud", "2 million random points, 12 nearest neighbours, RCM order", make_cloud, 1, true},
-    {"var5", "5-point, 2048^2", make_var5, 1, true},
-    {"anisotropic", "var7 with weights 1, 0.01 and 0.0001 along the axes", make_anisotropic, 1, true},
-    {"convective", "var7 with upwind convection in a rotating flow; unsymmetric", make_convective, 1, false},
-    {"zeros", "27-point, 42^3, times the 4 x 4 identity, stored as full blocks", make_zeros, 4, true},
-    {"powerlaw", "a graph of 2 million nodes whose degrees follow a power law", make_powerlaw, 1, true},
-    {"arrow", "7-point, 148^3, with one dense row and column", make_arrow, 1, true},
-    {"permuted", "var7 in random order", make_permuted, 1, true},
-    {NULL, NULL, NULL, 0, false}};
+    {"var7", "7-point Laplacian with random weights, 160^3", make_var7, 1, true, NULL},
+    {"var27", "27-point, 100^3", make_var27, 1, true, NULL},
+    {"block81", "27-point, 50^3, times a dense 3 x 3 block", make_block81, 3, true, NULL},
+    {"cloud", "2 million random points, 12 nearest neighbours, RCM order", make_cloud, 1, true, NULL},
+    {"var5", "5-point, 2048^2", make_var5, 1, true, NULL},
+    {"p2", "the Laplacian with quadratic elements on -mesh FILE, refined", NULL, 1, true, make_p2},
+    {"elasticity", "elasticity with linear elements on -mesh FILE, refined", NULL, 3, true, make_elasticity},
+    {"anisotropic", "var7 with weights 1, 0.01 and 0.0001 along the axes", make_anisotropic, 1, true, NULL},
+    {"convective", "var7 with upwind convection in a rotating flow; unsymmetric", make_convective, 1, false, NULL},
+    {"zeros", "27-point, 42^3, times the 4 x 4 identity, stored as full blocks", make_zeros, 4, true, NULL},
+    {"powerlaw", "a graph of 2 million nodes whose degrees follow a power law", make_powerlaw, 1, true, NULL},
+    {"arrow", "7-point, 148^3, with one dense row and column", make_arrow, 1, true, NULL},
+    {"permuted", "var7 in random order", make_permuted, 1, true, NULL},
+    {NULL, NULL, NULL, 0, false, NULL}};
 
 const operator_kind *operator_find(const char name[])
 {

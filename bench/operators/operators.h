@@ -12,6 +12,15 @@ typedef struct {
   kk_scalar *val;
 } sparse;
 
+/* Tetrahedra with 4 or 10 nodes each. It owns its arrays. */
+typedef struct {
+  kk_int  nodes, cells;
+  int     per_cell;
+  kk_int *node; /* per_cell for each cell */
+  double (*point)[3];
+  bool *outer; /* for each node, whether it may lie on the boundary */
+} mesh;
+
 /* ---- catalogue.c ---- */
 
 typedef struct {
@@ -19,6 +28,7 @@ typedef struct {
   sparse (*make)(double scale); /* scale = 1 gives about 3e7 nonzeros */
   int  block_size;
   bool spd;
+  sparse (*make_on)(mesh coarse, double scale); /* in place of make; it frees the mesh */
 } operator_kind;
 
 extern const operator_kind operator_kinds[]; /* ends with a NULL name */
@@ -26,6 +36,8 @@ const operator_kind       *operator_find(const char name[]);
 
 /* ---- sparse.c ---- */
 
+_Noreturn void give_up(const char cause[]);
+/* Zeroed memory. */
 void *allocate(int64_t count, size_t size);
 
 /* Writes row i and returns its length. With col = NULL it only returns the length. */
@@ -79,5 +91,11 @@ sparse make_cloud(double scale);
 sparse make_powerlaw(double scale);
 sparse make_arrow(double scale);
 sparse make_permuted(double scale);
+
+/* ---- elements.c ---- */
+
+mesh   mesh_create(kk_int nodes, kk_int cells, int per_cell);
+sparse make_p2(mesh coarse, double scale);
+sparse make_elasticity(mesh coarse, double scale);
 
 #endif

@@ -4,23 +4,23 @@
 #include <stdlib.h>
 #include <string.h>
 
-static void give_up(const char cause[])
+void give_up(const char cause[])
 {
-  (void)fprintf(stderr, "The operator is too large: %s. Lower -scale.\n", cause);
+  (void)fprintf(stderr, "The operator cannot be made: %s.\n", cause);
   exit(EXIT_FAILURE);
 }
 
 void *allocate(int64_t count, size_t size)
 {
   void *memory = calloc((size_t)count + 1, size);
-  if (!memory) give_up("memory ran out");
+  if (!memory) give_up("memory ran out; lower -scale");
   return memory;
 }
 
 void accumulate(int64_t count, kk_int *start)
 {
   for (int64_t i = 0; i < count; i++)
-    if (__builtin_add_overflow(start[i], start[i + 1], &start[i + 1])) give_up("it needs 64-bit indices");
+    if (__builtin_add_overflow(start[i], start[i + 1], &start[i + 1])) give_up("it needs 64-bit indices; lower -scale");
 }
 
 static int ascending(const void *a, const void *b)
@@ -54,7 +54,7 @@ sparse sparse_from_rows(int64_t rows, row_function *row, const void *model)
   accumulate(rows, a.row_start);
   a.col = allocate(a.row_start[rows], sizeof *a.col);
   a.val = allocate(a.row_start[rows], sizeof *a.val);
-#pragma omp parallel for schedule(static)
+#pragma omp parallel for schedule(dynamic, 4096)
   for (kk_int i = 0; i < a.rows; i++) row(model, i, a.col + a.row_start[i], a.val + a.row_start[i]);
   return a;
 }
