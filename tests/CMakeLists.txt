@@ -5,7 +5,8 @@ set(KK_TEST_ENVIRONMENT OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=
     PRTE_MCA_rmaps_default_mapping_policy=:oversubscribe OMPI_MCA_pml=ob1 OMPI_MCA_btl=^tcp,openib,ofi,uct
     OMPI_MCA_mpi_yield_when_idle=1 OMP_WAIT_POLICY=passive OPENBLAS_NUM_THREADS=1 CACHE INTERNAL "")
 
-# kk_add_test(NAME RANKS COMMAND...) runs a command, under MPI for more than one rank. Exit status 77 is a skip.
+# kk_add_test(NAME RANKS COMMAND...) runs a command, under MPI for more than one rank. Exit status 125, which is
+# none of PETSc's error codes, is a skip.
 function(kk_add_test name ranks)
   set(launcher "")
   if(ranks GREATER 1)
@@ -15,7 +16,7 @@ function(kk_add_test name ranks)
     set(launcher ${MPIEXEC_EXECUTABLE} ${MPIEXEC_NUMPROC_FLAG} ${ranks})
   endif()
   add_test(NAME ${name} COMMAND ${launcher} ${ARGN})
-  set_tests_properties(${name} PROPERTIES TIMEOUT 600 SKIP_RETURN_CODE 77 ENVIRONMENT "${KK_TEST_ENVIRONMENT}")
+  set_tests_properties(${name} PROPERTIES TIMEOUT 600 SKIP_RETURN_CODE 125 ENVIRONMENT "${KK_TEST_ENVIRONMENT}")
 endfunction()
 
 file(GLOB kernel_tests CONFIGURE_DEPENDS kernels/test_*.c)

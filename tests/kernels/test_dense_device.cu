@@ -50,5 +50,5 @@ static void on_device(kk_context *ctx)
 int main()
 {
   test_on_every_context(on_device);
-  return ran ? 0 : 77;
+  return ran ? 0 : 125;
 }
