@@ -51,3 +51,9 @@ kk_status kk_matrix_multiply(kk_matrix *m, kk_op op, kk_real alpha, const kk_sca
           alpha * kk_mul(kk_conj_if(op == KK_CONJUGATE_TRANSPOSE, a->val[p]), x[op ? i : a->col[p]]);
   return KK_SUCCESS;
 }
+kk_status kk_matrix_multiply_block(kk_matrix *m, kk_op op, kk_int columns, const kk_scalar *x, int64_t ldx, bool add,
+                                   kk_scalar *y, int64_t ldy)
+{
+  for (kk_int j = 0; j < columns; j++) kk_matrix_multiply(m, op, 1, x + j * ldx, add ? y + j * ldy : NULL, y + j * ldy);
+  return KK_SUCCESS;
+}

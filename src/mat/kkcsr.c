@@ -62,6 +62,26 @@ const struct _MatOps *KKMatParentOps(Mat block)
   return &Parents[bound ? SEQ : SEQ_CUDA].ops;
 }
 
+PetscErrorCode (*KKMatParentProduct(Mat A))(Mat)
+{
+  return KindOf(A) == SEQ_CUDA ? Parents[SEQ_CUDA].ops.productsetfromoptions : NULL;
+}
+
+/* Each key holds the matrix's type name, so it has no effect once the type changes. */
+static PetscErrorCode ComposeProducts(Mat A, int sequential)
+{
+  static const char *const keys[2][4] = {
+      {"MatProductSetFromOptions_mpiaij_mpidense_C", "MatProductSetFromOptions_mpiaij_mpidensecuda_C",
+       "MatProductSetFromOptions_mpiaijcusparse_mpidense_C", "MatProductSetFromOptions_mpiaijcusparse_mpidensecuda_C"},
+      {"MatProductSetFromOptions_seqaij_seqdense_C", "MatProductSetFromOptions_seqaij_seqdensecuda_C",
+       "MatProductSetFromOptions_seqaijcusparse_seqdense_C", "MatProductSetFromOptions_seqaijcusparse_seqdensecuda_C"}};
+
+  PetscFunctionBegin;
+  for (int k = 0; k < (OnCUDA ? 4 : 1); k++)
+    PetscCall(PetscObjectComposeFunction((PetscObject)A, keys[sequential][k], MatProductSetFromOptions_KKCSR_Dense));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 static PetscErrorCode MatView_SeqKKCSR(Mat A, PetscViewer viewer)
 {
   PetscFunctionBegin;
@@ -176,6 +196,7 @@ static PetscErrorCode Patch(Mat A)
   if (kind == KINDS) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(LearnParent(kind));
   PetscCall(LearnParent(kind == SEQ || kind == SEQ_CUDA ? SEQ : MPI));
+  PetscCall(ComposeProducts(A, kind == SEQ || kind == SEQ_CUDA));
   if (kind == SEQ || kind == SEQ_CUDA) PetscCall(PatchSequential(A, kind));
   else {
     const struct _MatOps *host = &Parents[MPI].ops, *own = &Parents[kind].ops;

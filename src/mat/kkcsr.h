@@ -16,6 +16,13 @@ PetscErrorCode MatSOR_KKCSR(Mat A, Vec b, PetscReal omega, MatSORType flag, Pets
 /* PETSc's operations for MATSEQAIJ, which work on the host arrays of any of its subtypes. */
 const struct _MatOps *KKMatHostOps(void);
 
+/* PETSc's choice of a product for a sequential AIJ matrix on the device, or NULL for any other matrix. */
+PetscErrorCode (*KKMatParentProduct(Mat A))(Mat);
+
+/* ---- kkcsr_dense.c ---- */
+
+PetscErrorCode MatProductSetFromOptions_KKCSR_Dense(Mat C);
+
 /* ---- kkcsr_multiply.c ---- */
 
 /* What a sequential block holds once it has multiplied. */

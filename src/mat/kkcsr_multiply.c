@@ -139,6 +139,7 @@ static PetscErrorCode MultiplyUnchecked(Mat_KKCSR *kk, kk_op op, PetscReal alpha
 
   PetscFunctionBegin;
   KKServed(kk->record, op == KK_NO_TRANSPOSE ? PETSCKK_OP_MULT : PETSCKK_OP_MULT_TRANSPOSE);
+  if (!kk->csr.nnz && z == y) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(KKVecGetArray(ctx, x, KK_READ, &in));
   PetscCall(KKVecGetArray(ctx, y, z == y ? KK_READ_WRITE : KK_WRITE, &out));
   if (own_z) PetscCall(KKVecGetArray(ctx, z, KK_READ, &addend));

@@ -18,15 +18,16 @@ typedef PetscOptionItems *KKOptionItems;
   #define KKContainerSetDestroy(container, function) PetscContainerSetUserDestroy(container, function)
 #else
 typedef PetscOptionItems KKOptionItems;
-  #define KKContainerArgument(argument)              (*(void **)(argument))
-  #define KKContainerSetDestroy(container, function) PetscContainerSetCtxDestroy(container, (PetscCtxDestroyFn *)(function))
+  #define KKContainerArgument(argument) (*(void **)(argument))
+  #define KKContainerSetDestroy(container, function)                                                                   \
+    PetscContainerSetCtxDestroy(container, (PetscCtxDestroyFn *)(function))
 #endif
 
 /* The index type of aijcusparse's arrays on the device. */
 #if PETSC_VERSION_LT(3, 26, 0)
 typedef int KKCusparseInt;
 #else
-typedef PetscInt KKCusparseInt;
+typedef PetscInt         KKCusparseInt;
 #endif
 
 /* Fills x with Inf if failed. All ranks must call it. */
@@ -35,5 +36,16 @@ typedef PetscInt KKCusparseInt;
 #else
   #define KKVecFlag(x, failed) VecFlag(x, failed)
 #endif
+
+/* Why CG stops at a direction of negative curvature. */
+#if PETSC_VERSION_LT(3, 19, 0)
+  #define KKReasonForNegativeCurvature(ksp) KSP_DIVERGED_INDEFINITE_MAT
+#else
+  #define KKReasonForNegativeCurvature(ksp)                                                                            \
+    ((ksp)->converged_neg_curve ? KSP_CONVERGED_NEG_CURVE : KSP_DIVERGED_INDEFINITE_MAT)
+#endif
+
+/* KSPCG has no getter for its type, which is the first member of its data in every version. */
+#define KKCGType(ksp) (*(const KSPCGType *)(ksp)->data)
 
 #endif

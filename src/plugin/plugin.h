@@ -119,6 +119,22 @@ PetscErrorCode KKVecArraysFinalize(void);
 /* On the CUDA back end, makes vectors of no stated type CUDA vectors, or undoes that. */
 PetscErrorCode KKDefaultVecsOnDevice(PetscBool on);
 
+/* ---- dense_arrays.c ---- */
+
+/* The local rows of a sequential or parallel dense matrix, by columns, in the memory of a context. A host matrix is
+   copied to and from the device as needed. */
+typedef struct {
+  kk_scalar  *data;
+  PetscInt    rows, columns, lda;
+  Mat         mat;
+  kk_context *ctx;
+  KKAccess    access;
+  kk_scalar  *own; /* the array that PETSc gave; it differs from data if that is a copy */
+} KKDenseArray;
+
+PetscErrorCode KKDenseGetArray(kk_context *ctx, Mat mat, KKAccess access, KKDenseArray *array);
+PetscErrorCode KKDenseRestoreArray(KKDenseArray *array);
+
 /* ---- report.c ---- */
 
 /* One object's lines in the report of -kk_view. Without that option a record is NULL, which every call accepts. */
