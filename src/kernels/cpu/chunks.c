@@ -5,6 +5,7 @@ enum { CHUNK = 8192 / sizeof(kk_scalar) };
 
 typedef struct {
   int64_t       n, chunks;
+  bool          backward;
   kk_chunk_job *body;
   const void   *job;
   int           count;
@@ -13,20 +14,22 @@ typedef struct {
 
 static void pass_share(void *argument, kk_team team)
 {
-  const pass   *p   = argument;
-  const int64_t end = kk_team_share(team, team.rank + 1, p->chunks);
-  for (int64_t c = kk_team_share(team, team.rank, p->chunks); c < end; c++)
+  const pass   *p     = argument;
+  const int64_t start = kk_team_share(team, team.rank, p->chunks), end = kk_team_share(team, team.rank + 1, p->chunks);
+  for (int64_t k = start; k < end; k++) {
+    const int64_t c = p->backward ? start + end - 1 - k : k;
     p->body(p->job, c * CHUNK, kk_min(p->n, (c + 1) * CHUNK), p->count ? p->partial + c * p->count : NULL);
+  }
 }
 
-kk_status kk_chunks_run(kk_context *ctx, int64_t n, int vectors, kk_chunk_job *body, const void *job, int count,
-                        kk_scalar sums[])
+kk_status kk_chunks_run(kk_context *ctx, int64_t n, int vectors, bool backward, kk_chunk_job *body, const void *job,
+                        int count, kk_scalar sums[])
 {
   if (n <= CHUNK) {
     body(job, 0, n, sums);
     return KK_SUCCESS;
   }
-  pass p = {n, kk_ceil_div(n, CHUNK), body, job, count, NULL};
+  pass p = {n, kk_ceil_div(n, CHUNK), backward, body, job, count, NULL};
   if (count) KK_TRY(kk_scratch(ctx, (size_t)(p.chunks * count) * sizeof(kk_scalar), &p.partial));
   /* The threshold counts entries of a matrix, each of which costs about as much as three of a vector. */
   kk_team_run(ctx, n * vectors / 3, pass_share, &p);

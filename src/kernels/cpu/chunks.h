@@ -15,9 +15,10 @@
 /* Handles the entries from first to before last, and sets its share of the pass's sums. */
 typedef void kk_chunk_job(const void *job, int64_t first, int64_t last, kk_scalar sums[]);
 
-/* Runs body on each chunk of n > 0 entries, and adds up their `count` sums. It touches that many vectors. */
-kk_status kk_chunks_run(kk_context *ctx, int64_t n, int vectors, kk_chunk_job *body, const void *job, int count,
-                        kk_scalar sums[]);
+/* Runs body on each chunk of n > 0 entries, and adds up their `count` sums. It touches that many vectors. With
+   backward, a thread takes its chunks from last to first, and so begins with what a forward pass left in its cache. */
+kk_status kk_chunks_run(kk_context *ctx, int64_t n, int vectors, bool backward, kk_chunk_job *body, const void *job,
+                        int count, kk_scalar sums[]);
 
 /* sums[j] = y[j]^H x on a chunk, or y[j]^T x where bit j of conjugate is clear, for a constant count of at most 4. */
 KK_INLINE void kk_chunk_dots(const kk_scalar *x, int count, const kk_scalar *const y[], uint32_t conjugate,

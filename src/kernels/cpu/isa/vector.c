@@ -38,7 +38,7 @@ static void combine_chunk(const void *argument, int64_t first, int64_t last, kk_
 
 static kk_status combine(kk_context *ctx, const kk_combination *job)
 {
-  return kk_chunks_run(ctx, job->n, job->count + 2, combine_chunk, job, 0, NULL);
+  return kk_chunks_run(ctx, job->n, job->count + 2, false, combine_chunk, job, 0, NULL);
 }
 
 KK_INLINE void pointwise_loop(kk_pointwise job, kk_pointwise_kind kind, int64_t first, int64_t last)
@@ -58,7 +58,7 @@ static void pointwise_chunk(const void *argument, int64_t first, int64_t last, k
 
 static kk_status pointwise(kk_context *ctx, const kk_pointwise *job)
 {
-  return kk_chunks_run(ctx, job->n, 3, pointwise_chunk, job, 0, NULL);
+  return kk_chunks_run(ctx, job->n, 3, false, pointwise_chunk, job, 0, NULL);
 }
 
 static void dots_chunk(const void *argument, int64_t first, int64_t last, kk_scalar sums[])
@@ -76,7 +76,7 @@ static void dots_chunk(const void *argument, int64_t first, int64_t last, kk_sca
 
 static kk_status dots(kk_context *ctx, const kk_products *job, kk_scalar results[])
 {
-  return kk_chunks_run(ctx, job->n, job->count + 1, dots_chunk, job, job->count, results);
+  return kk_chunks_run(ctx, job->n, job->count + 1, true, dots_chunk, job, job->count, results);
 }
 
 KK_ISA_TABLE(kk_vector_ops) = {combine, pointwise, dots};

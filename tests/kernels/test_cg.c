@@ -1,0 +1,110 @@
+/* The passes of conjugate gradients against the textbook iteration, on a diagonal matrix and preconditioner. */
+#include "harness.h"
+#include <kk/cg.h>
+#include <kk/vector.h>
+#include <stdlib.h>
+
+enum { A, B, X, R, Z, P, VECTORS };
+
+static kk_scalar dot(int64_t n, const kk_scalar *x, const kk_scalar *y)
+{
+  long double _Complex sum = 0;
+  for (int64_t i = 0; i < n; i++) sum += x[i] * kk_conj(y[i]);
+  return (kk_scalar)sum;
+}
+
+/* One iteration on the host, given the previous rho. */
+static kk_scalar textbook(int64_t n, kk_scalar *v[VECTORS], kk_scalar rho_old)
+{
+  for (int64_t i = 0; i < n; i++) v[Z][i] = v[B][i] * v[R][i];
+  const kk_scalar rho = dot(n, v[Z], v[R]);
+  for (int64_t i = 0; i < n; i++) {
+    v[P][i] = rho_old == 0 ? v[Z][i] : v[Z][i] + rho / rho_old * v[P][i];
+    v[Z][i] = v[A][i] * v[P][i];
+  }
+  const kk_scalar curvature = dot(n, v[P], v[Z]);
+  for (int64_t i = 0; i < n; i++) {
+    v[X][i] += rho / curvature * v[P][i];
+    v[R][i] -= rho / curvature * v[Z][i];
+  }
+  return rho;
+}
+
+static kk_cg_scalars iterate(kk_context *ctx, kk_cg *cg, int64_t n, kk_scalar *v[VECTORS])
+{
+  kk_cg_scalars scalars;
+  CHECK_OK(kk_vector_multiply(ctx, n, v[B], v[R], v[Z]));
+  CHECK_OK(kk_cg_project(cg, v[R], v[Z]));
+  CHECK_OK(kk_cg_direct(cg, v[Z], v[P], v[X]));
+  CHECK_OK(kk_vector_multiply(ctx, n, v[A], v[P], v[Z]));
+  CHECK_OK(kk_cg_curve(cg, v[P], v[Z]));
+  CHECK_OK(kk_cg_step(cg, v[Z], v[R]));
+  CHECK_OK(kk_cg_mark(cg));
+  CHECK_OK(kk_cg_read(cg, &scalars));
+  return scalars;
+}
+
+/* After three good iterations, the matrix or the preconditioner turns to a value that must stop the method. */
+static void check(kk_context *ctx, kk_cg *cg, int64_t n, int spoiled, kk_scalar value)
+{
+  const kk_real tolerance = 1000 * KK_EPSILON;
+  kk_scalar    *host[VECTORS], *v[VECTORS], rho = 0;
+  for (int k = 0; k < VECTORS; k++) {
+    host[k] = k < Z ? test_random_vector(n) : test_nan_vector(n);
+    for (int64_t i = 0; i < n && k <= B; i++) host[k][i] = (kk_real)1.1 + kk_re(host[k][i]);
+    v[k] = test_upload(ctx, host[k], n, sizeof(kk_scalar));
+  }
+  CHECK_OK(kk_cg_start(cg, n));
+  for (int iteration = 0; iteration < 3; iteration++) {
+    const kk_cg_scalars s = iterate(ctx, cg, n, v);
+    rho                   = textbook(n, host, rho);
+    CHECK(kk_abs(s.rho - rho) <= tolerance * kk_abs(rho), "rho is wrong at n = %lld", (long long)n);
+    CHECK(kk_abs(s.square - dot(n, host[R], host[R])) <= tolerance * kk_abs(s.square), "the norm is wrong");
+    if (iteration == 1) CHECK_OK(kk_cg_settle(cg, v[P], v[X]));
+  }
+  CHECK_OK(kk_vector_set(ctx, n, value, v[spoiled]));
+  CHECK(kk_is_zero(iterate(ctx, cg, n, v).step), "a step followed a breakdown");
+  CHECK_OK(kk_cg_settle(cg, v[P], v[X]));
+  CHECK_CLOSE(ctx, v[X], host[X], n, tolerance);
+  CHECK_CLOSE(ctx, v[R], host[R], n, tolerance);
+  for (int k = 0; k < VECTORS; k++) {
+    kk_free(ctx, v[k]);
+    free(host[k]);
+  }
+}
+
+static void follows_the_textbook(kk_context *ctx)
+{
+  const int64_t sizes[] = {0, 17, 1024, 1025, 7001};
+  kk_cg        *cg      = NULL;
+  CHECK_OK(kk_cg_create(ctx, &cg));
+  for (size_t s = 0; s < sizeof(sizes) / sizeof(*sizes); s++) {
+    check(ctx, cg, sizes[s], A, -1);
+    check(ctx, cg, sizes[s], A, 0);
+    check(ctx, cg, sizes[s], A, NAN);
+    check(ctx, cg, sizes[s], B, KK_COMPLEX ? 0 : -1);
+    check(ctx, cg, sizes[s], B, INFINITY);
+  }
+  if (kk_context_backend(ctx) == KK_BACKEND_CUDA) check(ctx, cg, 1200001, A, -1); /* past the largest grid */
+  kk_cg_destroy(cg);
+}
+
+static void survives_failed_allocations(kk_context *ctx)
+{
+  kk_cg *cg = NULL;
+  for (int64_t allowed = 0; !cg; allowed++) {
+    ctx->host->allocations_left = allowed;
+    const kk_status status      = kk_cg_create(ctx, &cg);
+    CHECK(status == (cg ? KK_SUCCESS : KK_ERROR_MEMORY), "the status is %d", (int)status);
+  }
+  kk_cg_scalars scalars;
+  CHECK(kk_cg_read(cg, &scalars) == KK_ERROR_ARGUMENT, "scalars were read before any were formed");
+  kk_cg_destroy(cg);
+}
+
+int main(void)
+{
+  test_on_every_context(follows_the_textbook);
+  test_on_every_context(survives_failed_allocations);
+  return 0;
+}
