@@ -1,0 +1,48 @@
+/* Primitives on plain CSR arrays, and copies of a matrix in another order. */
+#ifndef KK_CSR_H
+#define KK_CSR_H
+
+#include "packed.h"
+
+/* y = alpha A x + z, where z = NULL stands for zero. With a list, only those rows are touched. */
+typedef struct {
+  kk_csr           a;
+  const kk_span   *list;
+  kk_int           listed;
+  kk_real          alpha;
+  const kk_scalar *x, *z;
+  kk_scalar       *y;
+} kk_product;
+
+/* A matrix whose entry p is entry source[p] of another. All arrays are owned, in the context's memory. */
+typedef struct {
+  kk_int     rows, cols, nnz;
+  kk_int    *row_start, *col, *source;
+  kk_scalar *val;
+} kk_rearranged;
+
+typedef struct {
+  kk_status (*multiply)(kk_context *ctx, const kk_product *product);
+  /* The product with the transpose, by adding row after row into y. NULL where that cannot be repeatable and fast. */
+  void (*scatter)(const kk_product *product, bool conjugate);
+  /* Fills row_start, col and source of the transpose. Its rows come out sorted. */
+  kk_status (*transpose)(kk_context *ctx, const kk_csr *a, const kk_rearranged *transposed);
+  /* The fixed cost of packing, as the entries that products must have read before packing can save as much. */
+  int64_t packing_entries;
+} kk_csr_ops;
+KK_DECLARE_OPS(kk_csr_ops);
+
+KK_INTERN kk_status kk_rearranged_alloc(kk_context *ctx, kk_int rows, kk_int cols, kk_int nnz, kk_rearranged *copy);
+/* The pattern of the transpose, in a zeroed object, which stays clear on failure. */
+KK_INTERN kk_status kk_rearranged_transpose(kk_context *ctx, const kk_csr *a, kk_rearranged *copy);
+/* Takes the values of the other matrix, and gives the copy's arrays. */
+KK_INTERN kk_status kk_rearranged_refresh(kk_context *ctx, const kk_scalar *val, bool conjugate,
+                                          const kk_rearranged *copy, kk_csr *csr);
+KK_INTERN int64_t   kk_rearranged_bytes(const kk_rearranged *copy);
+KK_INTERN void      kk_rearranged_clear(kk_context *ctx, kk_rearranged *copy);
+
+/* to[k] = from[source[k]] for count entries, conjugated if asked. */
+KK_INTERN kk_status kk_gather(kk_context *ctx, const kk_scalar *from, const kk_int *source, kk_int count,
+                              bool conjugate, kk_scalar *to);
+
+#endif

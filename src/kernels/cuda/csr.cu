@@ -1,0 +1,102 @@
+/* Products from plain CSR arrays, and the transposed pattern. */
+#include "csr.h"
+#include "row_dot.cuh"
+#include "sweep.h"
+#include <cub/device/device_radix_sort.cuh>
+
+static __device__ __forceinline__ kk_span row_of(const kk_product &job, int64_t item)
+{
+  return job.list ? job.list[item]
+                  : kk_span{static_cast<kk_int>(item), job.a.row_start[item], job.a.row_start[item + 1]};
+}
+
+static __device__ __forceinline__ void store_row(const kk_product &job, kk_int i, kk_scalar sum)
+{
+  job.y[i] = kk_scale_add(job.alpha, sum, job.z ? job.z[i] : kk_zero());
+}
+
+/* A row gets 2^shift lanes. Rows too long for them are left to the whole block, one after another. */
+static __global__ void multiply_kernel(const __grid_constant__ kk_product job, int64_t count, int shift)
+{
+  __shared__ bool      left[KK_BLOCK];
+  __shared__ kk_scalar partial[KK_BLOCK / KK_WARP];
+  const int            lanes = 1 << shift, lane = static_cast<int>(threadIdx.x) & (lanes - 1);
+  const int64_t        item = kk_thread_index() >> shift;
+  const kk_span        row  = item < count ? row_of(job, item) : kk_span{};
+  const bool           mine = row.end - row.begin <= 64 * lanes;
+  const kk_scalar      sum  = kk_lanes_sum(
+            kk_lane_dot(job.a.col, job.a.val, int64_t{row.begin} + lane, mine ? row.end : 0, lanes, job.x), lanes);
+  if (item < count && mine && lane == 0) store_row(job, row.row, sum);
+
+  left[threadIdx.x] = !mine;
+  if (!__syncthreads_or(!mine)) return;
+  for (int t = 0; t < KK_BLOCK; t += lanes) {
+    if (!left[t]) continue;
+    const kk_span   other = row_of(job, (int64_t{blockIdx.x} * KK_BLOCK + t) >> shift);
+    const kk_scalar part =
+        kk_lane_dot(job.a.col, job.a.val, int64_t{other.begin} + threadIdx.x, other.end, KK_BLOCK, job.x);
+    partial[threadIdx.x / KK_WARP] = kk_lanes_sum(part, KK_WARP);
+    __syncthreads();
+    const kk_scalar total = kk_lanes_sum(partial[threadIdx.x % (KK_BLOCK / KK_WARP)], KK_BLOCK / KK_WARP);
+    if (threadIdx.x == 0) store_row(job, other.row, total);
+    __syncthreads();
+  }
+}
+
+static kk_status multiply(kk_context *ctx, const kk_product *product)
+{
+  const int64_t count = product->list ? product->listed : product->a.rows;
+  int           shift = 0;
+  while (shift < 5 && (4 * count << shift) < product->a.nnz) shift++;
+  return kk_launch(ctx, multiply_kernel, count << shift, *product, count, shift);
+}
+
+/* The number of entries of an ascending array that are below a value. */
+static __device__ kk_int count_below(const kk_int *array, kk_int length, int64_t value)
+{
+  kk_int low = 0;
+  while (low < length) {
+    const kk_int middle = low + (length - low) / 2;
+    if (array[middle] < value) low = middle + 1;
+    else length = middle;
+  }
+  return low;
+}
+
+static __global__ void number_kernel(kk_int count, kk_int *position)
+{
+  if (kk_thread_index() < count) position[kk_thread_index()] = static_cast<kk_int>(kk_thread_index());
+}
+
+static __global__ void transposed_kernel(kk_csr a, const kk_int *sorted, kk_rearranged t)
+{
+  const int64_t k = kk_thread_index();
+  if (k <= t.rows) t.row_start[k] = count_below(sorted, t.nnz, k);
+  if (k < t.nnz) t.col[k] = count_below(a.row_start, a.rows, int64_t{t.source[k]} + 1) - 1;
+}
+
+/* A stable sort of the positions by column. */
+static kk_status transpose(kk_context *ctx, const kk_csr *a, const kk_rearranged *t)
+{
+  int bits = 1;
+  while (bits < 8 * static_cast<int>(sizeof(kk_int)) - 1 && int64_t{1} << bits < a->cols) bits++;
+  kk_int    *sorted = nullptr;
+  void      *work   = nullptr;
+  size_t     bytes  = 0;
+  const auto sort   = [&] {
+    return kk_cuda_status(ctx, cub::DeviceRadixSort::SortPairs(work, bytes, a->col, sorted, t->col, t->source, a->nnz,
+                                                                 0, bits, kk_stream(ctx)));
+  };
+  KK_TRY(kk_launch(ctx, number_kernel, a->nnz, a->nnz, t->col));
+  KK_TRY(sort());
+  kk_status status = kk_alloc(ctx, a->nnz, sizeof(kk_int), &sorted);
+  if (status == KK_SUCCESS) status = kk_alloc(ctx, 1, bytes, &work);
+  if (status == KK_SUCCESS) status = sort();
+  if (status == KK_SUCCESS)
+    status = kk_launch(ctx, transposed_kernel, kk_max(t->nnz, int64_t{t->rows} + 1), *a, sorted, *t);
+  kk_free(ctx, work);
+  kk_free(ctx, sorted);
+  return status;
+}
+
+const kk_csr_ops kk_csr_ops_cuda = {multiply, nullptr, transpose, 100000000};

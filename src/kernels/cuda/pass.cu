@@ -1,0 +1,85 @@
+/* Runs the set-up passes on the device. */
+#include "launch.cuh"
+#include "pass_row.h"
+
+/* The whole warp must call it. */
+static __device__ void combine(kk_tally mine, kk_tally *total)
+{
+  if (!total) return;
+  for (int distance = KK_WARP / 2; distance > 0; distance /= 2) {
+    mine.sum += __shfl_xor_sync(KK_FULL_WARP, mine.sum, distance);
+    mine.flags |= __shfl_xor_sync(KK_FULL_WARP, mine.flags, distance);
+    kk_tally_max(&mine, __shfl_xor_sync(KK_FULL_WARP, mine.max, distance));
+  }
+  if (threadIdx.x % KK_WARP) return;
+  if (mine.sum) atomicAdd(&total->sum, mine.sum);
+  if (mine.max) atomicMax(&total->max, mine.max);
+  if (mine.flags) atomicOr(&total->flags, mine.flags);
+}
+
+template <int PASS>
+static __global__ void pass_kernel(const __grid_constant__ kk_pass_job job, int64_t count, kk_tally *total)
+{
+  const kk_pass pass  = static_cast<kk_pass>(PASS);
+  const int     parts = kk_pass_parts(pass);
+  kk_tally      tally = {};
+  for (int64_t item = kk_thread_index() / parts; item < count; item += gridDim.x * (KK_BLOCK / parts))
+    kk_pass_item(pass, &job, item, static_cast<int>(threadIdx.x) % parts, parts, &tally);
+  combine(tally, total);
+}
+
+/* A warp takes a slice and a lane its row. A lane reads several entries at once, since they share a memory sector. */
+static __global__ void fill_jagged_kernel(const __grid_constant__ kk_pass_job job, bool indices, kk_tally *total)
+{
+  enum { BATCH = 8 };
+  const kk_jagged *form  = &job.packed.jagged;
+  kk_tally         tally = {};
+  for (int64_t i = kk_thread_index(); i / KK_SLICE < kk_slices(job.a.rows); i += gridDim.x * KK_BLOCK) {
+    const int64_t s = i / KK_SLICE, begin = i < job.a.rows ? job.a.begin[i] : 0;
+    const int     length = kk_jagged_length(&job, i), steps = form->length[s * KK_SLICE];
+    int64_t       position = form->start[s] + form->rank[i] % KK_SLICE;
+    for (int first = 0; first < steps; first += BATCH) {
+      kk_scalar value[BATCH];
+#pragma unroll
+      for (int k = 0; k < BATCH; k++)
+        value[k] = first + k < length ? kk_rows_value(&job.a, begin + first + k) : kk_zero();
+#pragma unroll
+      for (int k = 0; k < BATCH; k++) {
+        const bool on = first + k < length;
+        if (on) kk_packed_store(&job.packed, position, value[k], &tally);
+        if (on && indices) kk_jagged_store_column(&job, s, begin + first + k, position);
+        position += __popc(__ballot_sync(KK_FULL_WARP, on));
+      }
+    }
+  }
+  combine(tally, total);
+}
+
+/* The grid is bounded, so that few warps add to the tally. */
+template <typename Argument>
+static kk_status launch(kk_context *ctx, void (*kernel)(kk_pass_job, Argument, kk_tally *), int64_t threads,
+                        const kk_pass_job *job, Argument argument, kk_tally *tally)
+{
+  kk_tally *total = nullptr;
+  if (tally) {
+    KK_TRY(kk_scratch(ctx, sizeof(*total), &total));
+    KK_TRY(kk_fill_bytes(ctx, 0, 1, sizeof(*total), total));
+  }
+  KK_TRY(kk_launch(ctx, kernel, kk_min(threads, int64_t{32} * KK_BLOCK * ctx->multiprocessors), *job, argument, total));
+  return tally ? kk_copy(ctx, total, 1, sizeof(*total), tally) : KK_SUCCESS;
+}
+
+template <int PASS = 0>
+static kk_status run(kk_context *ctx, kk_pass pass, const kk_pass_job *job, int64_t count, kk_tally *tally)
+{
+  if constexpr (PASS < KK_PASS_GATHER)
+    if (pass != PASS) return run<PASS + 1>(ctx, pass, job, count, tally);
+  return launch(ctx, pass_kernel<PASS>, count * kk_pass_parts(pass), job, count, tally);
+}
+
+static kk_status fill_jagged(kk_context *ctx, const kk_pass_job *job, bool indices, kk_tally *tally)
+{
+  return launch(ctx, fill_jagged_kernel, job->a.rows, job, indices, tally);
+}
+
+const kk_pass_ops kk_pass_ops_cuda = {run<>, fill_jagged};

@@ -1,0 +1,285 @@
+/* The multiply: which form of a matrix serves a product, and when the faster forms are made. */
+#include "csr.h"
+#include "sweep.h"
+#include <kk/sparse.h>
+#include <stdio.h>
+
+/* Each step waits until the products so far would have saved about what it costs. */
+enum { PACK_AFTER = 16, REFRESH_AFTER = 5, TRANSPOSE_AFTER = 3 };
+
+typedef struct {
+  kk_rearranged copy;
+  kk_matrix    *matrix; /* owned; on the arrays of the copy */
+  bool          stale, refused;
+  int64_t       scatters;
+} transposed_form;
+
+struct kk_matrix {
+  kk_context     *ctx;
+  kk_csr          a; /* borrowed */
+  kk_packed       packed;
+  bool            stale;   /* the packed values are not a's */
+  bool            refused; /* packing ran out of memory */
+  int64_t         pack_after;
+  int64_t         products, recent, earlier; /* in all; with these values; with those before */
+  int64_t         packs, refreshes;
+  bool            surveyed; /* for empty rows */
+  kk_span        *nonempty; /* owned, in the context's memory; NULL unless most rows are empty */
+  kk_int          nonempty_rows;
+  transposed_form transposed[2]; /* plain and conjugated */
+};
+
+kk_status kk_matrix_create(kk_context *ctx, const kk_csr *a, kk_matrix **matrix)
+{
+  KK_REQUIRE(ctx, matrix, "matrix is NULL");
+  *matrix = NULL;
+  KK_TRY(kk_csr_check(ctx, a));
+  KK_TRY(kk_new(ctx, sizeof(**matrix), matrix));
+  (*matrix)->ctx        = ctx;
+  (*matrix)->a          = *a;
+  (*matrix)->pack_after = KK_PACK_AUTO;
+  return KK_SUCCESS;
+}
+
+static void destroy_plain(kk_matrix *m)
+{
+  if (!m) return;
+  kk_packed_clear(m->ctx, &m->packed);
+  kk_free(m->ctx, m->nonempty);
+  kk_free(m->ctx->host, m);
+}
+
+void kk_matrix_destroy(kk_matrix *m)
+{
+  for (int k = 0; m && k < 2; k++) {
+    destroy_plain(m->transposed[k].matrix);
+    kk_rearranged_clear(m->ctx, &m->transposed[k].copy);
+  }
+  destroy_plain(m);
+}
+
+kk_status kk_matrix_set_values(kk_matrix *m, const kk_csr *a)
+{
+  KK_TRY(kk_csr_check(m->ctx, a));
+  KK_REQUIRE(m->ctx, a->rows == m->a.rows && a->cols == m->a.cols && a->nnz == m->a.nnz,
+             "the new values belong to a matrix of another size; create a new kk_matrix for a new pattern");
+  m->a = *a;
+  if (m->recent) m->earlier = m->recent;
+  m->recent = 0;
+  m->stale = m->transposed[0].stale = m->transposed[1].stale = true;
+  return KK_SUCCESS;
+}
+
+void kk_matrix_set_pack_after(kk_matrix *m, int64_t products)
+{
+  m->pack_after = products;
+  if (products == KK_PACK_NEVER) kk_packed_clear(m->ctx, &m->packed);
+  for (int k = 0; k < 2; k++) {
+    m->transposed[k].stale = true;
+    if (m->transposed[k].matrix) m->transposed[k].matrix->pack_after = products;
+  }
+}
+
+static bool is_packed(const kk_matrix *m)
+{
+  return m->packed.val && !m->stale;
+}
+
+/* Whether the next `columns` products should come from a packed form that has yet to be made or refreshed. */
+static bool packing_due(const kk_matrix *m, int64_t columns)
+{
+  if (is_packed(m) || m->refused || m->pack_after == KK_PACK_NEVER || m->nonempty) return false;
+  if (m->pack_after >= 0) return m->packed.val || m->products >= m->pack_after;
+  if (m->packed.val) return kk_max(m->earlier, m->recent + columns - 1) >= REFRESH_AFTER;
+  const int64_t fixed = KK_OPS(m->ctx, kk_csr_ops)->packing_entries / kk_max(1, m->a.nnz);
+  /* Values that change every few products would never be refreshed. */
+  return m->products + columns >= PACK_AFTER + fixed && kk_max(m->earlier, m->recent + columns - 1) >= REFRESH_AFTER;
+}
+
+static kk_status pack(kk_matrix *m)
+{
+  if (is_packed(m) || m->pack_after == KK_PACK_NEVER) return KK_SUCCESS;
+  const kk_rows   rows   = kk_rows_of(&m->a);
+  const bool      first  = !m->packed.val;
+  const kk_status status = first ? kk_packed_create(m->ctx, &rows, KK_PACK_DIAGONALS | KK_PACK_MIRROR, &m->packed, NULL)
+                                 : kk_packed_refresh(m->ctx, &rows, &m->packed, NULL);
+  m->refused             = status == KK_ERROR_MEMORY;
+  if (status != KK_SUCCESS) return m->refused ? KK_SUCCESS : status;
+  m->stale = false;
+  ++*(first ? &m->packs : &m->refreshes);
+  return KK_SUCCESS;
+}
+
+/* The off-diagonal block of a parallel matrix is mostly empty rows, which a product in place need not visit. */
+static kk_status list_nonempty_rows(kk_matrix *m)
+{
+  if (m->surveyed || m->a.nnz / 4 > m->a.rows) return KK_SUCCESS;
+  m->surveyed            = true;
+  const kk_rows   rows   = kk_rows_of(&m->a);
+  const kk_status status = kk_rows_longer_than(m->ctx, &rows, 0, &m->nonempty, &m->nonempty_rows);
+  if (m->nonempty_rows > m->a.rows / 3) {
+    kk_free(m->ctx, m->nonempty);
+    m->nonempty = NULL;
+  }
+  return status == KK_ERROR_MEMORY ? KK_SUCCESS : status;
+}
+
+static kk_status multiply(kk_matrix *m, kk_real alpha, const kk_scalar *x, const kk_scalar *z, kk_scalar *y)
+{
+  if (z == y && m->products) KK_TRY(list_nonempty_rows(m));
+  if (packing_due(m, 1)) KK_TRY(pack(m));
+  m->products++;
+  m->recent++;
+  const bool listed = m->nonempty && z == y;
+  if (is_packed(m) && !listed) {
+    const kk_sweep sweep = {.a = {&m->packed}, .alpha = alpha, .x = x, .term = {{1, z}}, .y = y, .last = m->a.rows};
+    return kk_sweep_run(m->ctx, &sweep, 1);
+  }
+  const kk_product product = {m->a, listed ? m->nonempty : NULL, m->nonempty_rows, alpha, x, z, y};
+  return KK_OPS(m->ctx, kk_csr_ops)->multiply(m->ctx, &product);
+}
+
+static bool conjugates(kk_op op)
+{
+  return KK_COMPLEX && op == KK_CONJUGATE_TRANSPOSE;
+}
+
+/* Whether op(A) is A. */
+static bool is_plain(const kk_matrix *m, kk_op op)
+{
+  return op == KK_NO_TRANSPOSE || (!conjugates(op) && is_packed(m) && m->packed.by_diagonals &&
+                                   m->packed.diagonals.mirrored && !m->transposed[0].matrix);
+}
+
+static bool scatters(const kk_matrix *m, kk_op op)
+{
+  const transposed_form *t = &m->transposed[conjugates(op)];
+  if (!KK_OPS(m->ctx, kk_csr_ops)->scatter) return false;
+  if (m->pack_after == KK_PACK_NEVER || t->refused) return true;
+  if (t->matrix) return false;
+  const int64_t fixed = KK_OPS(m->ctx, kk_csr_ops)->packing_entries / kk_max(1, m->a.nnz);
+  return t->scatters < (m->pack_after >= 0 ? m->pack_after : TRANSPOSE_AFTER + fixed);
+}
+
+static kk_status update_transposed(kk_matrix *m, kk_op op, transposed_form *t)
+{
+  if (t->matrix && !t->stale && m->pack_after != KK_PACK_NEVER) return KK_SUCCESS;
+  kk_csr csr;
+  if (!t->copy.val) KK_TRY(kk_rearranged_transpose(m->ctx, &m->a, &t->copy));
+  KK_TRY(kk_rearranged_refresh(m->ctx, m->a.val, conjugates(op), &t->copy, &csr));
+  KK_TRY(t->matrix ? kk_matrix_set_values(t->matrix, &csr) : kk_matrix_create(m->ctx, &csr, &t->matrix));
+  t->matrix->pack_after = m->pack_after;
+  t->stale              = false;
+  return KK_SUCCESS;
+}
+
+/* The matrix that op(A) is, up to date; or NULL if the product is to be scattered. */
+static kk_status operand(kk_matrix *m, kk_op op, bool eager, kk_matrix **result)
+{
+  KK_REQUIRE(m->ctx, (unsigned)op <= KK_CONJUGATE_TRANSPOSE, "op is %d, which is no kk_op", (int)op);
+  *result = is_plain(m, op) ? m : NULL;
+  if (*result || (scatters(m, op) && (!eager || m->pack_after == KK_PACK_NEVER))) return KK_SUCCESS;
+  transposed_form *t      = &m->transposed[conjugates(op)];
+  const kk_status  status = update_transposed(m, op, t);
+  *result                 = t->matrix;
+  t->refused              = status == KK_ERROR_MEMORY && KK_OPS(m->ctx, kk_csr_ops)->scatter;
+  return t->refused ? KK_SUCCESS : status;
+}
+
+bool kk_matrix_setup_due(const kk_matrix *m, kk_op op)
+{
+  if (is_plain(m, op)) return packing_due(m, 1);
+  const transposed_form *t = &m->transposed[conjugates(op)];
+  return !scatters(m, op) && (!t->matrix || t->stale || packing_due(t->matrix, 1));
+}
+
+kk_status kk_matrix_pack(kk_matrix *m, kk_op op)
+{
+  KK_TRY(operand(m, op, true, &m));
+  return m ? pack(m) : KK_SUCCESS;
+}
+
+kk_status kk_matrix_setup(kk_matrix *m, kk_op op)
+{
+  KK_TRY(operand(m, op, false, &m));
+  return m && packing_due(m, 1) ? pack(m) : KK_SUCCESS;
+}
+
+static kk_status check_vectors(const kk_matrix *m, kk_op op, const kk_scalar *x, const kk_scalar *y)
+{
+  const kk_int x_length = op == KK_NO_TRANSPOSE ? m->a.cols : m->a.rows;
+  const kk_int y_length = op == KK_NO_TRANSPOSE ? m->a.rows : m->a.cols;
+  KK_REQUIRE(m->ctx, (x || !x_length) && (y || !y_length), "x or y is NULL");
+  KK_REQUIRE(m->ctx, x != y || !x_length || !y_length, "y is x");
+  return KK_SUCCESS;
+}
+
+kk_status kk_matrix_multiply(kk_matrix *m, kk_op op, kk_real alpha, const kk_scalar *x, const kk_scalar *z,
+                             kk_scalar *y)
+{
+  kk_matrix *plain = NULL;
+  KK_TRY(check_vectors(m, op, x, y));
+  KK_TRY(operand(m, op, false, &plain));
+  if (plain) return multiply(plain, alpha, x, z, y);
+  const kk_product product = {.a = m->a, .alpha = alpha, .x = x, .z = z, .y = y};
+  m->transposed[conjugates(op)].scatters++;
+  KK_OPS(m->ctx, kk_csr_ops)->scatter(&product, conjugates(op));
+  return KK_SUCCESS;
+}
+
+kk_status kk_matrix_multiply_block(kk_matrix *m, kk_op op, kk_int columns, const kk_scalar *x, int64_t ldx, bool add,
+                                   kk_scalar *y, int64_t ldy)
+{
+  const bool transposed = op != KK_NO_TRANSPOSE;
+  KK_REQUIRE(m->ctx, columns >= 0, "columns is %lld", (long long)columns);
+  if (columns == 0) return KK_SUCCESS;
+  KK_REQUIRE(m->ctx, ldx >= (transposed ? m->a.rows : m->a.cols), "ldx is %lld, less than a column", (long long)ldx);
+  KK_REQUIRE(m->ctx, ldy >= (transposed ? m->a.cols : m->a.rows), "ldy is %lld, less than a column", (long long)ldy);
+  KK_TRY(check_vectors(m, op, x, y));
+  kk_matrix *plain = NULL;
+  KK_TRY(operand(m, op, false, &plain));
+  if (plain && add && columns > 1) KK_TRY(list_nonempty_rows(plain));
+  if (plain && packing_due(plain, columns)) KK_TRY(pack(plain));
+
+  const bool together = plain && is_packed(plain) && !(add && plain->nonempty);
+  for (int64_t c = 0; c < columns; c += together ? KK_MAX_COLUMNS : 1) {
+    const kk_scalar *xc = x ? x + c * ldx : NULL;
+    kk_scalar       *yc = y ? y + c * ldy : NULL;
+    if (!together) {
+      KK_TRY(kk_matrix_multiply(m, op, 1, xc, add ? yc : NULL, yc));
+      continue;
+    }
+    const kk_sweep sweep = {.a       = {&plain->packed},
+                            .alpha   = 1,
+                            .x       = xc,
+                            .add     = add,
+                            .y       = yc,
+                            .last    = plain->a.rows,
+                            .columns = (int)kk_min(KK_MAX_COLUMNS, columns - c),
+                            .ldx     = ldx,
+                            .ldy     = ldy};
+    plain->recent += sweep.columns;
+    KK_TRY(kk_sweep_run(m->ctx, &sweep, 1));
+  }
+  return KK_SUCCESS;
+}
+
+static void count(const kk_matrix *m, kk_matrix_info *info)
+{
+  info->bytes += m->packed.bytes + (m->nonempty ? m->nonempty_rows * (int64_t)sizeof(kk_span) : 0);
+  info->packs += m->packs;
+  info->refreshes += m->refreshes;
+}
+
+kk_matrix_info kk_matrix_describe(const kk_matrix *m)
+{
+  kk_matrix_info info = {0};
+  count(m, &info);
+  for (int k = 0; k < 2; k++) {
+    if (m->transposed[k].matrix) count(m->transposed[k].matrix, &info);
+    info.bytes += kk_rearranged_bytes(&m->transposed[k].copy);
+  }
+  if (m->packed.val) kk_packed_describe(&m->packed, info.form, sizeof(info.form));
+  else (void)snprintf(info.form, sizeof(info.form), "CSR%s", m->nonempty ? " with a list of its nonempty rows" : "");
+  return info;
+}
