@@ -1,0 +1,26 @@
+# The tests of petsckk-try, petsckk-run and the manual. Their unmodified program is the Poisson tutorial.
+if(NOT KK_PETSC)
+  return()
+endif()
+set(here ${CMAKE_CURRENT_LIST_DIR}/tools)
+set(try $<TARGET_FILE:petsckk-try>)
+
+add_executable(tools_readers tools/test_readers.c tools/fuzz_readers.c)
+target_link_libraries(tools_readers try_readers)
+kk_add_test(tools_readers 1 $<TARGET_FILE:tools_readers>)
+if(KK_TEST_DATA)
+  kk_add_test(tools_try_forms 1 ${here}/try_forms.sh ${try} ${KK_TEST_DATA})
+endif()
+
+if(BUILD_SHARED_LIBS)
+  set(poisson $<TARGET_FILE:tutorial_poisson>)
+  kk_add_test(tools_try 1 ${here}/try.sh ${try} ${poisson})
+  if(MPIEXEC_EXECUTABLE)
+    kk_add_test(tools_try_mpi 1 ${here}/try.sh ${try} ${poisson} ${MPIEXEC_EXECUTABLE} ${MPIEXEC_NUMPROC_FLAG} 2)
+  endif()
+
+  add_library(other MODULE tools/other_plugin.c)
+  set_target_properties(other PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+  target_link_libraries(other kk::petsc)
+  kk_add_test(tools_run 1 ${here}/run.sh ${PROJECT_BINARY_DIR}/petsckk-run ${poisson} $<TARGET_FILE:other>)
+endif()

@@ -1,0 +1,188 @@
+/* All that petsckk-try prints about its trials. */
+#include "try.h"
+#include <ctype.h>
+#include <dlfcn.h>
+
+#define Say(...) PetscCall(PetscPrintf(PETSC_COMM_WORLD, __VA_ARGS__))
+
+static const char *const outcomes[] = {"converged", "inaccurate", "diverged", "stopped", "failed", "skipped"};
+
+/* Times closer than this ratio are a tie. */
+static const double tie = 1.05;
+
+static const char *Side(const Trial *trial)
+{
+  return trial->ours ? "petsckk" : "PETSc";
+}
+
+static double Time(const Trial *trial, bool with_setup)
+{
+  return trial->solve + (with_setup ? trial->setup : 0);
+}
+
+const Trial *ReportBest(const Trials *trials, bool ours, bool with_setup)
+{
+  const Trial *best = NULL;
+
+  for (const Trial *t = trials->trials; t < trials->trials + trials->count; t++)
+    if (t->ours == ours && t->outcome == CONVERGED && (!best || Time(t, with_setup) < Time(best, with_setup))) best = t;
+  return best;
+}
+
+PetscErrorCode ReportSystem(const Settings *settings, const System *system)
+{
+  PetscInt rows, block_size;
+
+  PetscFunctionBeginUser;
+  PetscCall(MatGetSize(system->A, &rows, NULL));
+  PetscCall(MatGetBlockSize(system->A, &block_size));
+  Say("%" PetscInt_FMT " rows, %.0f entries, block size %" PetscInt_FMT "%s.\n", rows, system->entries, block_size,
+      !system->for_cg             ? ""
+      : PetscDefined(USE_COMPLEX) ? ", Hermitian with a positive diagonal"
+                                  : ", symmetric with a positive diagonal");
+  Say("Solving to a relative residual of %.3g, with %s.\n", (double)settings->tolerance,
+      system->b_given ? "your right-hand side" : "b = A x for a random x");
+  if (settings->backend == PETSCKK_BACKEND_CUDA) Say("Ranks: %d. Both sides run on the GPU.\n\n", settings->ranks);
+  else Say("Ranks: %d. Threads for petsckk on each: %" PetscInt_FMT ".\n\n", settings->ranks, settings->threads);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode ReportProgress(const Trial *trial)
+{
+  PetscFunctionBeginUser;
+  if (trial->outcome == CONVERGED) PetscCall(PetscFPrintf(PETSC_COMM_WORLD, stderr, "%.3g s\n", Time(trial, true)));
+  else PetscCall(PetscFPrintf(PETSC_COMM_WORLD, stderr, "%s\n", outcomes[trial->outcome]));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static int Compare(const void *first, const void *second)
+{
+  const Trial *a = first, *b = second;
+
+  if (a->outcome != b->outcome) return a->outcome < b->outcome ? -1 : 1;
+  return (Time(a, true) > Time(b, true)) - (Time(a, true) < Time(b, true));
+}
+
+static PetscErrorCode PrintTable(const Trials *trials)
+{
+  PetscFunctionBeginUser;
+  Say("\n%-7s %9s %10s %9s %10s %9s %11s  options\n", "", "total (s)", "set-up (s)", "solve (s)", "iterations",
+      "residual", "memory (MB)");
+  for (const Trial *t = trials->trials; t < trials->trials + trials->count; t++) {
+    char figures[128] = "";
+    if (t->outcome < FAILED)
+      snprintf(figures, sizeof figures, "%9.3g %10.3g %9.3g %10lld %9.1e %11.1f", Time(t, true), t->setup, t->solve,
+               (long long)t->iterations, t->residual, t->memory / 1e6);
+    Say("%-7s %-63s  %s", Side(t), figures, t->options);
+    if (t->outcome != CONVERGED) Say("  [%s: %s]", outcomes[t->outcome], t->cause);
+    Say("\n");
+  }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Says which side wins. A tie goes to stock PETSc. */
+static PetscErrorCode PrintVerdict(const Trials *trials, bool with_setup, const Trial **winner)
+{
+  const Trial *stock = ReportBest(trials, false, with_setup), *ours = ReportBest(trials, true, with_setup);
+
+  PetscFunctionBeginUser;
+  Say("%s: ", with_setup ? "Set-up and one solve" : "Solve alone");
+  if (!stock || !ours) {
+    *winner = stock ? stock : ours;
+    Say("%s wins; no candidate of the other side converged.\n", stock ? "stock PETSc" : "petsckk");
+    PetscFunctionReturn(PETSC_SUCCESS);
+  }
+  const double ratio = Time(stock, with_setup) / Time(ours, with_setup);
+  *winner            = ratio > tie ? ours : stock;
+  if (ratio > tie) Say("petsckk wins, at %.2f times the speed of stock PETSc's best.\n", ratio);
+  else if (ratio < 1 / tie) Say("stock PETSc wins, at %.2f times the speed of petsckk's best.\n", 1 / ratio);
+  else Say("a tie, so stay with stock PETSc.\n");
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Prints the option that loads this program's own copy of the library, quoted for a shell. A static build has none. */
+static PetscErrorCode PrintLoadOption(void)
+{
+  char    path[PETSC_MAX_PATH_LEN];
+  Dl_info library;
+  void   *entry = dlsym(RTLD_DEFAULT, "PetscDLLibraryRegister_petsckk");
+
+  PetscFunctionBeginUser;
+  if (!entry || !dladdr(entry, &library)) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(PetscGetRealPath(library.dli_fname, path));
+  const char *quote = "";
+  for (const char *c = path; *c; c++)
+    if (!isalnum((unsigned char)*c) && !strchr("/._+-", *c)) quote = "'";
+  Say("-dll_append %s", quote);
+  for (const char *c = path; *c; c++) Say(*c == '\'' ? "'\\'%c" : "%c", *c);
+  Say("%s ", quote);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode PrintOptions(const Settings *settings, const Trial *trial)
+{
+  PetscFunctionBeginUser;
+  Say("  ");
+  if (trial->ours) {
+    PetscCall(PrintLoadOption());
+    if (!strstr(trial->options, "-kk_enable")) Say("-kk_enable ");
+  } else if (settings->backend == PETSCKK_BACKEND_CUDA) Say("-mat_type aijcusparse -vec_type cuda ");
+  Say("%s%s -ksp_rtol %.3g\n", trial->options, TrialNormOption(trial), (double)settings->tolerance);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode ReportRanking(const Settings *settings, Trials *trials)
+{
+  const Trial *once, *often;
+
+  PetscFunctionBeginUser;
+  qsort(trials->trials, (size_t)trials->count, sizeof(Trial), Compare);
+  PetscCall(PrintTable(trials));
+  Say("\n");
+  if (trials->trials[0].outcome != CONVERGED) {
+    Say("No candidate converged. Raise -time_limit or -ksp_rtol, or list other solvers with -candidates, such as\n"
+        "  -ksp_type preonly -pc_type lu\n");
+    PetscFunctionReturn(PETSC_SUCCESS);
+  }
+  PetscCall(PrintVerdict(trials, true, &once));
+  PetscCall(PrintVerdict(trials, false, &often));
+  if (settings->backend != PETSCKK_BACKEND_CUDA && settings->threads > 1)
+    Say("petsckk had more cores than stock PETSc. For equal terms, run this under mpiexec -n %" PetscInt_FMT ".\n",
+        settings->ranks * settings->threads);
+  if (Time(once, false) > tie * Time(often, false) && often->setup > once->setup) {
+    Say("\nOptions for %.0f or more solves with one matrix:\n",
+        ceil((often->setup - once->setup) / (once->solve - often->solve) + 1e-9));
+    PetscCall(PrintOptions(settings, often));
+  }
+  Say("\nOptions to paste:\n");
+  PetscCall(PrintOptions(settings, once));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* The leading space keeps a spreadsheet from taking "-ksp_type ..." for a formula. */
+static void WriteText(const char *text, FILE *file)
+{
+  fputs(*text && strchr("=+-@\t\r", *text) ? "\" " : "\"", file);
+  for (; *text; text++) {
+    if (*text == '"') fputc('"', file);
+    fputc(*text, file);
+  }
+  fputc('"', file);
+}
+
+bool ReportCSV(const Trials *trials, FILE *file)
+{
+  fputs("side,outcome,setup_seconds,solve_seconds,iterations,true_residual,memory_bytes,options,cause\n", file);
+  for (const Trial *t = trials->trials; t < trials->trials + trials->count; t++) {
+    fprintf(file, "%s,%s,", Side(t), outcomes[t->outcome]);
+    if (t->outcome >= FAILED) fputs(",,,,,", file);
+    else
+      fprintf(file, "%.6g,%.6g,%lld,%.3e,%.0f,", t->setup, t->solve, (long long)t->iterations, t->residual, t->memory);
+    WriteText(t->options, file);
+    fputc(',', file);
+    WriteText(t->cause, file);
+    fputc('\n', file);
+  }
+  const bool written = !ferror(file);
+  return !fclose(file) && written;
+}
