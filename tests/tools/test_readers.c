@@ -21,7 +21,7 @@ static const struct {
     {REAL "2.0e0 2.0e0 1.0e0\n2.000e+00 1.000e+00 3\n", {0, 0, 3, 0}, {0}},
     {"2 2 2\n1 2 3\n2 1 4\n", {0, 3, 4, 0}, {0}},
     {BANNER("coordinate real") "2 2 2\n1 2 3\n2 1 4\n", {0, 3, 4, 0}, {0}},
-    {BANNER("coordinate integer symmetric") "2 2 2\n1 1 2\n2 1 -1\n", {2, -1, -1, 0}, {0}},
+    {BANNER("coordinate integer\xC2\xA0symmetric") "2 2 2\n1 1\xC2\xA0 2\n2 1 -1\n", {2, -1, -1, 0}, {0}},
     {BANNER("coordinate real skew-symmetric") "2 2 1\n2 1 5\n", {0, -5, 5, 0}, {0}},
     {BANNER("coordinate pattern symmetric") "2 2 2\n2 1\n2 2\n", {0, 1, 1, 1}, {0}},
     {BANNER("array real general") "2 2\n1\n2\n3\n4\n", {1, 3, 2, 4}, {0}},

@@ -44,7 +44,9 @@ static void Split(Lines *lines)
 {
   char *c = lines->text;
 
+  /* A byte-order mark, and the no-break spaces of text copied from a web page. */
   if (!strncmp(c, "\xEF\xBB\xBF", 3)) c += 3;
+  for (char *space = c; (space = strstr(space, "\xC2\xA0"));) space[0] = space[1] = ' ';
   while (isspace((unsigned char)*c)) c++;
   lines->comment = *c == '%' || *c == '#';
   while (*c == '%' || *c == '#') c++;
