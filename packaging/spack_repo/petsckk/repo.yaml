@@ -1,0 +1,3 @@
+repo:
+  namespace: petsckk
+  api: v2.0
