@@ -1,0 +1,91 @@
+/* Waiting for a value by polling the value itself, which costs one trip to memory where a flag would cost two.
+
+   A place that is not yet written has every bit set. That is a NaN, and kk_publish() turns such a NaN into another, so no
+   input can make a waiter hang. Each real part is polled on its own, so no order between stores is assumed.
+
+   Every kernel that waits draws its work from a ticket counter, in an order in which each row follows those that it
+   needs. What a block waits for was therefore drawn by a block that is running or has finished. */
+#ifndef KK_POLL_CUH
+#define KK_POLL_CUH
+
+#include "launch.cuh"
+
+static __device__ __forceinline__ bool kk_real_pending(kk_real a)
+{
+#if KK_SINGLE
+  return __float_as_int(a) == -1;
+#else
+  return __double2hiint(a) == -1;
+#endif
+}
+
+static __device__ __forceinline__ bool kk_pending(kk_scalar a)
+{
+  return kk_real_pending(kk_re(a)) || (KK_COMPLEX && kk_real_pending(kk_im(a)));
+}
+
+static __device__ __forceinline__ kk_scalar kk_pending_mark()
+{
+#if KK_SINGLE
+  return kk_make(__int_as_float(-1), __int_as_float(-1));
+#else
+  return kk_make(__longlong_as_double(-1), __longlong_as_double(-1));
+#endif
+}
+
+static __device__ __forceinline__ kk_scalar kk_peek(const kk_scalar *place)
+{
+  const volatile kk_real *parts = reinterpret_cast<const volatile kk_real *>(place);
+  return kk_make(parts[0], KK_COMPLEX ? parts[1] : 0);
+}
+
+static __device__ __forceinline__ void kk_publish(kk_scalar *place, kk_scalar a)
+{
+  volatile kk_real *parts = reinterpret_cast<volatile kk_real *>(place);
+  parts[0]                = kk_real_pending(kk_re(a)) ? NAN : kk_re(a);
+  if (KK_COMPLEX) parts[1] = kk_real_pending(kk_im(a)) ? NAN : kk_im(a);
+}
+
+static __device__ __forceinline__ kk_scalar kk_await(const kk_scalar *place)
+{
+  kk_scalar a = kk_peek(place);
+  while (kk_pending(a)) a = kk_peek(place);
+  return a;
+}
+
+/* value[e] = *place[e] once it is written, or 0 for a NULL place. The whole warp must call it. A warp that has waited
+   long polls with one lane only, to leave the memory system to those that are working. */
+template <int COUNT>
+static __device__ __forceinline__ void kk_await_all(const kk_scalar *const (&place)[COUNT], kk_scalar (&value)[COUNT],
+                                                    int patience)
+{
+#pragma unroll
+  for (int e = 0; e < COUNT; e++) value[e] = place[e] ? kk_peek(place[e]) : kk_zero();
+  for (int round = 0;; round++) {
+    const kk_scalar *missing = nullptr;
+#pragma unroll
+    for (int e = 0; e < COUNT; e++) missing = kk_pending(value[e]) ? place[e] : missing;
+    const unsigned waiting = __ballot_sync(KK_FULL_WARP, missing != nullptr);
+    if (!waiting) return;
+    if (round >= patience) {
+      if (static_cast<int>(threadIdx.x % KK_WARP) == __ffs(static_cast<int>(waiting)) - 1) (void)kk_await(missing);
+      __syncwarp();
+      round = 0;
+    }
+#pragma unroll
+    for (int e = 0; e < COUNT; e++)
+      if (kk_pending(value[e])) value[e] = kk_peek(place[e]);
+  }
+}
+
+/* The block's next ticket. All its threads must call it. */
+static __device__ __forceinline__ int64_t kk_draw_ticket(void *counter)
+{
+  __shared__ unsigned long long ticket;
+  __syncthreads();
+  if (threadIdx.x == 0) ticket = atomicAdd(static_cast<unsigned long long *>(counter), 1);
+  __syncthreads();
+  return static_cast<int64_t>(ticket);
+}
+
+#endif

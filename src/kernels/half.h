@@ -1,0 +1,114 @@
+/* The pattern of a strict triangle, in host memory. Every analysis for the ordered sweeps starts from these. */
+#ifndef KK_HALF_H
+#define KK_HALF_H
+
+#include "backend.h"
+
+typedef struct {
+  kk_int        rows;
+  bool          upper;
+  kk_int        entries;
+  kk_int        reach;       /* the greatest |i - j| */
+  const kk_int *begin, *end; /* rows each: row i has the ascending columns col[begin[i]] to col[end[i] - 1] */
+  const kk_int *col;
+  kk_int       *owned[2]; /* whichever arrays above are not borrowed */
+} kk_half;
+
+/* A CSR matrix in host memory: the caller's own arrays on a CPU, and copies on a device. */
+typedef struct {
+  kk_csr csr;
+  void  *owned[3];
+} kk_host_csr;
+
+/* The array in host memory. If that takes a copy, *owned is set to it as well. view is the address of a pointer. */
+KK_INTERN kk_status kk_host_view(kk_context *ctx, const void *array, int64_t count, size_t size, void *view,
+                                 void **owned);
+
+/* Checks that a is square, and fetches its pattern unless the caller has it at hand in host memory. */
+KK_INTERN kk_status kk_host_csr_get(kk_context *ctx, const kk_csr *a, const kk_csr *at_hand, kk_host_csr *host);
+KK_INTERN void      kk_host_csr_release(kk_context *ctx, kk_host_csr *host);
+
+/* The functions below take a host context. */
+
+/* Sets halves[KK_LOWER] and halves[KK_UPPER], which borrow from a, after checking that its rows are well formed and
+   sorted. Where nodes is not NULL, they leave out the diagonal blocks that it describes. */
+KK_INTERN kk_status kk_half_split(kk_context *ctx, const kk_csr *a, const uint8_t *nodes, bool need_diagonal,
+                                  kk_half halves[2]);
+/* Sets entries and reach from the arrays. */
+KK_INTERN void      kk_half_measure(kk_context *ctx, kk_half *half);
+KK_INTERN kk_status kk_half_transpose(kk_context *ctx, const kk_half *half, kk_half *transpose);
+KK_INTERN void      kk_half_free(kk_context *ctx, kk_half *half);
+
+/* level[i] is 0 for an empty row, and otherwise one more than the greatest among its columns. Returns their number. */
+KK_INTERN kk_int kk_half_levels(const kk_half *half, kk_int *level);
+
+/* Cuts substitution order into blocks of that many rows, and sorts each block stably by level / band. Each row then
+   still comes after the rows that it needs. */
+KK_INTERN kk_status kk_half_sort(kk_context *ctx, const kk_half *half, const kk_int *level, kk_int levels, kk_int block,
+                                 kk_int band, kk_int *row);
+
+/* Turns count lengths at start + 1 into the offsets start[0] to start[count]. */
+KK_INTERN void kk_lengths_to_starts(kk_int count, kk_int *start);
+
+/* The row at step k of a substitution, which is also the step of row k. */
+KK_INLINE kk_int kk_step_row(kk_int rows, bool upper, kk_int k)
+{
+  return upper ? rows - 1 - k : k;
+}
+
+KK_INLINE kk_int kk_half_length(const kk_half *half, kk_int i)
+{
+  return half->end[i] - half->begin[i];
+}
+
+/* The first position from begin on whose column is at least j, or end. */
+KK_INLINE kk_int kk_first_at_least(const kk_int *col, kk_int begin, kk_int end, kk_int j)
+{
+  while (begin < end) {
+    const kk_int middle = begin + (end - begin) / 2;
+    if (col[middle] < j) begin = middle + 1;
+    else end = middle;
+  }
+  return begin;
+}
+
+/* A node is a run of rows with one pattern. Each row has a byte with its place in its node and the node's size. */
+enum { KK_NODE_LIMIT = 5 };
+
+KK_INLINE kk_int kk_node_first(const uint8_t *nodes, kk_int i)
+{
+  return nodes ? i - nodes[i] / 16 : i;
+}
+
+KK_INLINE int kk_node_size(const uint8_t *nodes, kk_int i)
+{
+  return nodes ? nodes[i] % 16 : 1;
+}
+
+/* *word = max(*word, value), atomically. */
+KK_INLINE void kk_raise(kk_int *word, kk_int value)
+{
+#if defined(__CUDA_ARCH__) && KK_INDEX64
+  atomicMax((long long *)word, (long long)value);
+#elif defined(__CUDA_ARCH__)
+  atomicMax(word, value);
+#else
+  kk_int seen = __atomic_load_n(word, __ATOMIC_RELAXED);
+  while (seen < value && !__atomic_compare_exchange_n(word, &seen, value, true, __ATOMIC_RELAXED, __ATOMIC_RELAXED)) {
+  }
+#endif
+}
+
+/* Keeps the least row that any thread notes, in a word that starts as zero. */
+KK_INLINE void kk_note_row(kk_int *word, kk_int i)
+{
+  kk_raise(word, KK_INT_MAX - i);
+}
+
+/* That row, or -1. */
+KK_INLINE kk_int kk_noted_row(kk_int word)
+{
+  return word ? KK_INT_MAX - word : -1;
+}
+
+#endif

@@ -1,0 +1,258 @@
+/* Packing a triangle's pattern in the order of its schedule, and what the methods on packed triangles share. */
+#include "cpu/team.h"
+#include "triangle_row.h"
+#include <stdio.h>
+#include <string.h>
+
+void kk_schedule_free(kk_context *ctx, kk_schedule *s)
+{
+  void *arrays[] = {s->row, s->piece_start, s->task_start, s->progress, s->needs, s->shape, s->by_level};
+  for (size_t k = 0; k < sizeof(arrays) / sizeof(*arrays); k++) kk_free(ctx, arrays[k]);
+  memset(s, 0, sizeof(*s));
+}
+
+void kk_triangle_free(kk_context *ctx, kk_triangle *t)
+{
+  void *arrays[] = {t->start, t->distance, t->val, t->narrow_val, t->place};
+  for (size_t k = 0; k < sizeof(arrays) / sizeof(*arrays); k++) kk_free(ctx, arrays[k]);
+  kk_schedule_free(ctx, &t->schedule);
+  memset(t, 0, sizeof(*t));
+}
+
+kk_status kk_provide(kk_context *ctx, int64_t count, size_t size, void *pointer, int64_t *bytes)
+{
+  void *memory = NULL;
+  memcpy(&memory, pointer, sizeof(memory));
+  if (memory) return KK_SUCCESS;
+  KK_TRY(kk_alloc(ctx, count, size, pointer));
+  *bytes += count * (int64_t)size;
+  return KK_SUCCESS;
+}
+
+kk_status kk_work_reserve(kk_context *ctx, int64_t count, kk_work *work)
+{
+  if (count <= work->count) return KK_SUCCESS;
+  kk_free(ctx, work->data);
+  work->count = 0;
+  KK_TRY(kk_alloc(ctx, count, sizeof(kk_scalar), &work->data));
+  work->count = count;
+  return KK_SUCCESS;
+}
+
+static size_t distance_size(const kk_triangle *t)
+{
+  return kk_is_wide(t) ? sizeof(kk_int) : sizeof(uint16_t);
+}
+
+typedef struct {
+  const kk_half *half;
+  kk_triangle   *t;
+} pack_job;
+
+static void measure_rows(void *argument, kk_team team)
+{
+  const pack_job   *job     = argument;
+  const kk_triangle t       = *job->t;
+  const kk_int      last    = (kk_int)kk_team_share(team, team.rank + 1, t.rows);
+  kk_int            longest = 0;
+  for (kk_int k = (kk_int)kk_team_share(team, team.rank, t.rows); k < last; k++) {
+    const kk_int i = kk_row_at(&t, k);
+    t.start[k + 1] = kk_half_length(job->half, i);
+    longest        = (kk_int)kk_max(longest, t.start[k + 1]);
+    if (t.place) t.place[i] = k;
+  }
+  kk_team_barrier(team); /* every thread has its copy of the triangle before that changes */
+  kk_raise(&job->t->longest, longest);
+}
+
+static void pack_rows(void *argument, kk_team team)
+{
+  const pack_job   *job  = argument;
+  const kk_triangle t    = *job->t;
+  const kk_half     half = *job->half;
+  const kk_int      last = (kk_int)kk_team_share(team, team.rank + 1, t.rows), step = t.upper ? -1 : 1;
+  for (kk_int k = (kk_int)kk_team_share(team, team.rank, t.rows); k < last; k++) {
+    const kk_int i    = kk_row_at(&t, k);
+    kk_int       from = t.upper ? half.end[i] - 1 : half.begin[i];
+    for (kk_int p = t.start[k], end = t.start[k + 1]; p < end; p++, from += step) {
+      const kk_int distance = step * (i - half.col[from]);
+      if (kk_is_wide(&t)) ((kk_int *)t.distance)[p] = distance;
+      else ((uint16_t *)t.distance)[p] = (uint16_t)distance;
+    }
+  }
+}
+
+/* Packs the pattern in host memory, beside the schedule that t already has. */
+static kk_status pack(kk_context *host, const kk_half *half, bool with_places, kk_triangle *t)
+{
+  t->rows    = half->rows;
+  t->entries = half->entries;
+  t->reach   = half->reach;
+  t->upper   = half->upper;
+  KK_TRY(kk_alloc(host, t->rows + (int64_t)1, sizeof(kk_int), &t->start));
+  KK_TRY(kk_alloc(host, t->entries, distance_size(t), &t->distance));
+  if (with_places && t->schedule.row) KK_TRY(kk_alloc(host, t->rows, sizeof(kk_int), &t->place));
+  kk_team_run(host, t->rows, measure_rows, &(pack_job){half, t});
+  kk_lengths_to_starts(t->rows, t->start);
+  kk_team_run(host, t->entries, pack_rows, &(pack_job){half, t});
+  return KK_SUCCESS;
+}
+
+/* Makes t from a triangle in host memory, taking its arrays or else copying them to the device. */
+static kk_status adopt(kk_context *ctx, kk_triangle *packed, kk_triangle *t)
+{
+  *t                   = *packed;
+  const kk_schedule *s = &t->schedule;
+#define ARRAY(member, count, size)                                                                                     \
+  {                                                                                                                    \
+    offsetof(kk_triangle, member), (int64_t)(count), size                                                              \
+  }
+  const struct {
+    size_t  offset;
+    int64_t count;
+    size_t  size;
+  } arrays[] = {ARRAY(start, t->rows + (int64_t)1, sizeof(kk_int)),
+                ARRAY(distance, t->entries, distance_size(t)),
+                ARRAY(place, t->rows, sizeof(kk_int)),
+                ARRAY(schedule.row, t->rows, sizeof(kk_int)),
+                ARRAY(schedule.piece_start, s->pieces + (int64_t)1, sizeof(kk_int)),
+                ARRAY(schedule.task_start, s->tasks + (int64_t)1, sizeof(kk_int)),
+                ARRAY(schedule.needs, (int64_t)s->tasks * s->lines, sizeof(kk_int)),
+                ARRAY(schedule.shape, s->tasks, 2),
+                ARRAY(schedule.by_level, s->level_slots, sizeof(kk_int))};
+#undef ARRAY
+  kk_status status = KK_SUCCESS;
+  for (size_t k = 0; k < sizeof(arrays) / sizeof(*arrays); k++) {
+    void *from = NULL, *to = NULL;
+    memcpy(&from, (char *)packed + arrays[k].offset, sizeof(from));
+    if (!from) continue;
+    t->bytes += arrays[k].count * (int64_t)arrays[k].size;
+    if (ctx == ctx->host) continue;
+    if (!status) status = kk_alloc(ctx, arrays[k].count, arrays[k].size, &to);
+    if (!status) status = kk_copy(ctx, from, arrays[k].count, arrays[k].size, to);
+    memcpy((char *)t + arrays[k].offset, &to, sizeof(to));
+  }
+  if (ctx == ctx->host) memset(packed, 0, sizeof(*packed));
+  KK_TRY(status);
+  if (s->tasks)
+    KK_TRY(kk_provide(ctx, kk_max(1, s->lines) * KK_PROGRESS_STRIDE, sizeof(kk_int), &t->schedule.progress, &t->bytes));
+  return kk_provide(ctx, t->entries, sizeof(kk_scalar), &t->val, &t->bytes);
+}
+
+kk_status kk_triangle_build(kk_context *ctx, int count, const kk_half halves[], bool factor, kk_triangle triangles[])
+{
+  kk_schedule schedules[2] = {{0}, {0}};
+  kk_status   status       = KK_OPS(ctx, kk_ordered_ops)->plan(ctx, count, halves, factor, schedules);
+  for (int h = 0; h < count; h++) {
+    kk_triangle packed = {.schedule = schedules[h]};
+    if (!status) status = pack(ctx->host, &halves[h], factor && halves[h].upper, &packed);
+    if (!status) status = adopt(ctx, &packed, &triangles[h]);
+    kk_triangle_free(ctx->host, &packed);
+  }
+  return status;
+}
+
+/* The inverse of pack(). It gives t its places too. views receives any copies of the arrays. */
+static kk_status unpack(kk_context *ctx, kk_triangle *t, void *views[4], kk_half *half)
+{
+  kk_triangle view = *t;
+  KK_TRY(kk_host_view(ctx, t->start, t->rows + (int64_t)1, sizeof(kk_int), &view.start, &views[0]));
+  KK_TRY(kk_host_view(ctx, t->distance, t->entries, distance_size(t), &view.distance, &views[1]));
+  KK_TRY(kk_host_view(ctx, t->schedule.row, t->rows, sizeof(kk_int), &view.schedule.row, &views[2]));
+  KK_TRY(kk_alloc(ctx->host, t->rows, sizeof(kk_int), &views[3]));
+  KK_TRY(kk_alloc(ctx->host, t->rows, 2 * sizeof(kk_int), &half->owned[0]));
+  KK_TRY(kk_alloc(ctx->host, t->entries, sizeof(kk_int), &half->owned[1]));
+  kk_int *begin = half->owned[0], *end = begin + t->rows, *col = half->owned[1], *place = views[3];
+  for (kk_int k = 0; k < t->rows; k++) {
+    const kk_int i = kk_row_at(&view, k), first = view.start[k], last = view.start[k + 1];
+    place[i] = k;
+    begin[i] = first;
+    end[i]   = last;
+    for (kk_int p = first; p < last; p++) col[t->upper ? first + (last - 1 - p) : p] = kk_column(&view, i, p);
+  }
+  *half = (kk_half){t->rows, t->upper, t->entries, t->reach, begin, end, col, {begin, col}};
+  if (!t->schedule.row) return KK_SUCCESS;
+  KK_TRY(kk_provide(ctx, t->rows, sizeof(kk_int), &t->place, &t->bytes));
+  return kk_copy(ctx, place, t->rows, sizeof(kk_int), t->place);
+}
+
+static kk_status build_transpose(kk_context *ctx, kk_triangle *t, kk_triangle *transpose)
+{
+  void     *views[4] = {NULL};
+  kk_half   half = {0}, turned = {0};
+  kk_status status = unpack(ctx, t, views, &half);
+  for (int k = 0; k < 4; k++) kk_free(ctx->host, views[k]);
+  if (!status) status = kk_half_transpose(ctx->host, &half, &turned);
+  kk_half_free(ctx->host, &half);
+  if (!status) status = kk_triangle_build(ctx, 1, &turned, false, transpose);
+  kk_half_free(ctx->host, &turned);
+  if (status) kk_triangle_free(ctx, transpose);
+  return status;
+}
+
+kk_status kk_triangle_mirror(kk_context *ctx, kk_triangle *t, kk_triangle *transpose)
+{
+  if (!transpose->val) KK_TRY(build_transpose(ctx, t, transpose));
+  if (t->narrow) KK_TRY(kk_provide(ctx, t->entries, sizeof(kk_narrow), &transpose->narrow_val, &transpose->bytes));
+  transpose->narrow    = t->narrow;
+  const kk_row_job job = {.kind = KK_ROW_MIRROR, .rows = t->rows, .t = *transpose, .source = *t};
+  return KK_OPS(ctx, kk_ordered_ops)->each_row(ctx, &job);
+}
+
+kk_status kk_triangle_solve(kk_context *ctx, const kk_triangle *t, kk_walk walk)
+{
+  walk.x   = walk.y;
+  walk.ldx = walk.ldy;
+  return KK_OPS(ctx, kk_ordered_ops)->walk(ctx, t, &walk);
+}
+
+kk_status kk_move_rows(kk_context *ctx, kk_int rows, const kk_int *from, const kk_int *to, bool conjugate, kk_walk walk)
+{
+  conjugate = conjugate && KK_COMPLEX;
+  if (walk.b == walk.y && !from && !to && !walk.d && !conjugate) return KK_SUCCESS;
+  const kk_row_job job = {
+      .kind = KK_ROW_MOVE, .rows = rows, .walk = walk, .from = from, .to = to, .conjugate = conjugate};
+  return KK_OPS(ctx, kk_ordered_ops)->each_row(ctx, &job);
+}
+
+kk_status kk_report_take(kk_context *ctx, kk_report *report, kk_report *taken)
+{
+  KK_TRY(kk_copy(ctx, report, 1, sizeof(*report), taken));
+  return kk_fill_bytes(ctx, 0, 1, sizeof(*report), report);
+}
+
+kk_status kk_check_block(kk_context *ctx, kk_int rows, kk_op op, kk_int columns, const kk_scalar *b, int64_t ldb,
+                         const kk_scalar *x, int64_t ldx)
+{
+  KK_REQUIRE(ctx, (unsigned)op <= KK_CONJUGATE_TRANSPOSE, "op is %d, which is no kk_op", (int)op);
+  KK_REQUIRE(ctx, columns >= 0, "columns is %lld", (long long)columns);
+  if (!rows || !columns) return KK_SUCCESS;
+  KK_REQUIRE(ctx, b && x, "b or x is NULL");
+  KK_REQUIRE(ctx, ldb >= rows && ldx >= rows, "ldb is %lld and ldx is %lld, but there are %lld rows", (long long)ldb,
+             (long long)ldx, (long long)rows);
+  KK_REQUIRE(ctx, b != x || ldb == ldx, "x is b, but ldb is %lld and ldx is %lld", (long long)ldb, (long long)ldx);
+  return KK_SUCCESS;
+}
+
+kk_status kk_check_values(kk_context *ctx, const kk_csr *a, kk_int rows, kk_int nnz)
+{
+  KK_TRY(kk_csr_check(ctx, a));
+  KK_REQUIRE(ctx, a->rows == rows && a->nnz == nnz,
+             "the matrix has %lld rows and %lld entries, but the analysed one had %lld and %lld", (long long)a->rows,
+             (long long)a->nnz, (long long)rows, (long long)nnz);
+  return KK_SUCCESS;
+}
+
+kk_triangular_info kk_triangle_describe(int count, const kk_triangle triangles[])
+{
+  kk_triangular_info info = {0};
+  for (int h = 0; h < count; h++) {
+    info.bytes += triangles[h].bytes;
+    info.entries += triangles[h].entries;
+  }
+  const kk_schedule *s = &triangles->schedule;
+  (void)snprintf(info.form, sizeof(info.form), "%s order in %lld piece%s, %d-bit distances, %s values",
+                 s->row ? "level" : "natural", (long long)kk_max(1, s->pieces), s->pieces > 1 ? "s" : "",
+                 (int)(8 * distance_size(triangles)), triangles->narrow ? "single" : "full");
+  return info;
+}

@@ -1,0 +1,158 @@
+/* A strict triangle packed in the order of its sweep, and the primitives on it. Triangular solves, incomplete
+   factorizations and SOR all scale their rows to leave a unit diagonal, and so share one sweep. */
+#ifndef KK_TRIANGLE_H
+#define KK_TRIANGLE_H
+
+#include "half.h"
+#include <kk/triangular.h>
+#include <stdio.h>                                                           //TUNING
+#include <stdlib.h>                                                          //TUNING
+#define TUNE(name, value) (getenv(name) ? atoi(getenv(name)) : (int)(value)) //TUNING
+#define TRACE(...)        (getenv("KK_TRACE") ? printf(__VA_ARGS__) : 0)     //TUNING
+
+/* Rows are stored at positions 0 to rows - 1, each after the rows that it needs. A task is a range of positions, and a
+   piece is a range of tasks that one thread, or one CUDA block, runs in order. So a piece waits for earlier pieces only.
+   All arrays are owned, and in the context's memory. A schedule without tasks is plain substitution on one thread. */
+typedef struct {
+  kk_int  pieces, tasks;
+  kk_int  levels;      /* 0 if they were not needed */
+  kk_int *row;         /* rows: the row at each position; NULL for substitution order */
+  kk_int *piece_start; /* pieces + 1: first tasks */
+  kk_int *task_start;  /* tasks + 1: first positions */
+  kk_int *progress;    /* counters that a sweep resets and uses */
+
+  /* On a CPU, piece s belongs to line s % lines. */
+  int     lines;
+  kk_int *needs; /* tasks x lines: every task before this number on that line must be done first */
+
+  /* On a GPU, a task is one warp's rows, all of one level. */
+  kk_int   tile;     /* rows in a piece if those are consecutive, and so can meet in shared memory; otherwise 0 */
+  uint8_t *shape;    /* 2 x tasks: log2 of the lanes for a row; how far back the task lies that lets it start polling */
+  kk_int  *by_level; /* level_slots: all positions by level, each level padded with -1; only for a factorization */
+  int64_t  level_slots;
+} kk_schedule;
+
+enum {
+  KK_PROGRESS_STRIDE = 128 / sizeof(kk_int), /* between the counters of two lines */
+  KK_LINE_LIMIT      = 128,                  /* more threads than this gain nothing in a sweep */
+  KK_LANE_ENTRIES    = 4,                    /* that a GPU lane holds at a time */
+  KK_LEVEL_PADDING   = 4,                    /* by_level has a multiple of this for each level */
+  KK_UNTILED_TASKS   = 8                     /* in a GPU piece that is no tile */
+};
+
+/* The entries of a row run from the farthest column to the nearest. Arrays are owned, and in the context's memory. */
+typedef struct {
+  kk_int      rows, entries;
+  kk_int      reach, longest; /* the greatest distance, and length of a row */
+  bool        upper;
+  bool        narrow;     /* sweeps read narrow_val */
+  kk_int     *start;      /* rows + 1, by position */
+  void       *distance;   /* entries: |i - j|, as uint16_t if the reach allows, else as kk_int */
+  kk_scalar  *val;        /* entries */
+  kk_narrow  *narrow_val; /* entries, or NULL: val, rounded */
+  kk_int     *place;      /* rows: the position of each row; NULL unless asked for, and for substitution order */
+  kk_schedule schedule;
+  int64_t     bytes;
+} kk_triangle;
+
+/* y = d b + alpha[0] z[0] + alpha[1] z[1] - T x, where a NULL d is the identity and other NULL terms are left out. With
+   x = y it is a triangular solve. y may be b or z only if the back end works in place. */
+typedef struct {
+  const kk_scalar *d;     /* rows x width: a diagonal, or with nodes the rows of diagonal blocks */
+  const uint8_t   *nodes; /* or NULL */
+  int              width;
+  const kk_scalar *b, *z[2];
+  kk_real          alpha[2];
+  const kk_scalar *x;
+  kk_scalar       *y;
+  kk_int           columns; /* z must be NULL if there are several */
+  int64_t          ldb, ldx, ldy;
+} kk_walk;
+
+/* What rows tell the host. It starts as zero. */
+typedef struct {
+  kk_int first;  /* the noted row of the first bad pivot */
+  kk_int last;   /* one more than the row of the last */
+  kk_int misfit; /* a value does not fit single precision */
+} kk_report;
+
+/* Work on each row alone. triangle_row.h has the formulas, and says which fields each kind reads. */
+typedef enum { KK_ROW_INVERT, KK_ROW_LOAD, KK_ROW_MIRROR, KK_ROW_MOVE, KK_ROW_UPPER, KK_ROW_CHECK } kk_row_kind;
+typedef struct {
+  kk_row_kind   kind;
+  kk_int        rows;
+  kk_csr        a;
+  kk_triangle   t, source;
+  kk_walk       walk;
+  const kk_int *from, *to;
+  kk_real       omega, shift, tolerance;
+  bool          unit, conjugate;
+  kk_report    *report;
+} kk_row_job;
+
+/* The arguments of kk_trsv(), once they are checked. */
+typedef struct {
+  kk_csr     a;
+  bool       upper, unit, transpose, conjugate;
+  kk_int     columns;
+  kk_scalar *x; /* holds the right-hand sides at first */
+  int64_t    ldx;
+} kk_substitution;
+
+typedef struct {
+  bool in_place;
+  /* Makes a schedule in host memory for each of count halves. If factor is set, the first one will order a factorization. */
+  kk_status (*plan)(kk_context *ctx, int count, const kk_half halves[], bool factor, kk_schedule schedules[]);
+  kk_status (*walk)(kk_context *ctx, const kk_triangle *t, const kk_walk *walk);
+  kk_status (*each_row)(kk_context *ctx, const kk_row_job *job);
+  kk_status (*substitute)(kk_context *ctx, const kk_substitution *job);
+} kk_ordered_ops;
+KK_DECLARE_OPS(kk_ordered_ops);
+
+KK_INTERN kk_status kk_plan_pipeline(kk_context *ctx, int count, const kk_half halves[], bool factor,
+                                     kk_schedule schedules[]);
+/* For a GPU whose blocks have shared memory for that many scalars. */
+KK_INTERN kk_status kk_plan_wavefront(kk_context *ctx, kk_int tile_limit, int count, const kk_half halves[],
+                                      bool factor, kk_schedule schedules[]);
+KK_INTERN void      kk_schedule_free(kk_context *ctx, kk_schedule *schedule);
+
+/* Schedules and packs the patterns of one or two halves. The triangles start zeroed, and their values are left unset.
+   For a factorization they are L and U. */
+KK_INTERN kk_status kk_triangle_build(kk_context *ctx, int count, const kk_half halves[], bool factor,
+                                      kk_triangle triangles[]);
+KK_INTERN void      kk_triangle_free(kk_context *ctx, kk_triangle *t);
+
+/* Allocates in the context's memory, unless the pointer is already set, and adds to *bytes. */
+KK_INTERN kk_status kk_provide(kk_context *ctx, int64_t count, size_t size, void *pointer, int64_t *bytes);
+
+/* Makes transpose, which is zeroed or comes from an earlier call, the transpose of t with its present values. */
+KK_INTERN kk_status kk_triangle_mirror(kk_context *ctx, kk_triangle *t, kk_triangle *transpose);
+
+/* Fetches the report from the context's memory, and clears it there. */
+KK_INTERN kk_status kk_report_take(kk_context *ctx, kk_report *report, kk_report *taken);
+
+/* y[to[i]] = d[i] b[from[i]], conjugated on request, in each column. NULL stands for the identity. */
+KK_INTERN kk_status kk_move_rows(kk_context *ctx, kk_int rows, const kk_int *from, const kk_int *to, bool conjugate,
+                                 kk_walk walk);
+
+KK_INTERN kk_status kk_check_block(kk_context *ctx, kk_int rows, kk_op op, kk_int columns, const kk_scalar *b,
+                                   int64_t ldb, const kk_scalar *x, int64_t ldx);
+KK_INTERN kk_status kk_check_values(kk_context *ctx, const kk_csr *a, kk_int rows, kk_int nnz);
+
+/* Adds up count triangles, and describes the first. */
+KK_INTERN kk_triangular_info kk_triangle_describe(int count, const kk_triangle triangles[]);
+
+/* Block solves go through work space of at most this many columns. */
+enum { KK_WORK_COLUMNS = 8 };
+
+/* Work space that grows on demand. */
+typedef struct {
+  kk_scalar *data; /* owned, count long, in the context's memory */
+  int64_t    count;
+} kk_work;
+KK_INTERN kk_status kk_work_reserve(kk_context *ctx, int64_t count, kk_work *work);
+
+/* The walk with x = y. */
+KK_INTERN kk_status kk_triangle_solve(kk_context *ctx, const kk_triangle *t, kk_walk walk);
+
+#endif

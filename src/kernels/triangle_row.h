@@ -1,0 +1,212 @@
+/* The arithmetic of one row of a packed triangle. */
+#ifndef KK_TRIANGLE_ROW_H
+#define KK_TRIANGLE_ROW_H
+
+#include "triangle.h"
+
+KK_INLINE bool kk_is_wide(const kk_triangle *t)
+{
+  return t->reach > UINT16_MAX;
+}
+
+KK_INLINE kk_int kk_load_distance(const void *distance, int64_t p, bool wide)
+{
+  return wide ? ((const kk_int *)distance)[p] : ((const uint16_t *)distance)[p];
+}
+
+KK_INLINE kk_int kk_distance(const kk_triangle *t, kk_int p)
+{
+  return kk_load_distance(t->distance, p, kk_is_wide(t));
+}
+
+KK_INLINE kk_int kk_column(const kk_triangle *t, kk_int i, kk_int p)
+{
+  return t->upper ? i + kk_distance(t, p) : i - kk_distance(t, p);
+}
+
+KK_INLINE kk_int kk_row_at(const kk_triangle *t, kk_int k)
+{
+  return t->schedule.row ? t->schedule.row[k] : kk_step_row(t->rows, t->upper, k);
+}
+
+KK_INLINE kk_int kk_place_of(const kk_triangle *t, kk_int i)
+{
+  return t->place ? t->place[i] : kk_step_row(t->rows, t->upper, i);
+}
+
+/* The position of the entry at that distance, among those of one row from begin to before end, or -1. */
+KK_INLINE kk_int kk_find_distance(const kk_triangle *t, kk_int begin, kk_int end, kk_int distance)
+{
+  if (begin == end) return -1;
+  for (kk_int count = end - begin; count > 1; count -= count / 2)
+    begin += kk_distance(t, begin + count / 2) >= distance ? count / 2 : 0;
+  return kk_distance(t, begin) == distance ? begin : -1;
+}
+
+/* Stores a value in each precision that the triangle has, and says whether it fits them. */
+KK_INLINE bool kk_store_entry(const kk_triangle *t, kk_int p, kk_scalar value)
+{
+  t->val[p] = value;
+  if (!t->narrow_val) return true;
+  t->narrow_val[p] = kk_to_narrow(value);
+  return kk_fits_narrow(value);
+}
+
+KK_INLINE void kk_report_pivot(kk_report *report, kk_int i)
+{
+  kk_note_row(&report->first, i);
+  kk_raise(&report->last, i + 1);
+}
+
+/* A walk on column c alone. */
+KK_INLINE kk_walk kk_walk_column(kk_walk walk, kk_int c)
+{
+  if (walk.b) walk.b += c * walk.ldb;
+  if (walk.x) walk.x += c * walk.ldx;
+  walk.y += c * walk.ldy;
+  return walk;
+}
+
+/* Row i of d times a vector, of which v points to the entry for the first row of i's node. */
+KK_INLINE kk_scalar kk_node_product(const kk_walk *walk, kk_int i, const kk_scalar *v, int64_t stride)
+{
+  const kk_scalar *d   = walk->d + (int64_t)i * walk->width;
+  kk_scalar        sum = kk_mul(d[0], v[0]);
+  for (int c = 1; c < kk_node_size(walk->nodes, i); c++) sum = kk_fma(d[c], v[c * stride], sum);
+  return sum;
+}
+
+/* The terms of a walk other than T x. */
+KK_INLINE kk_scalar kk_walk_terms(const kk_walk *walk, kk_int i)
+{
+  kk_scalar sum = kk_zero();
+  if (walk->nodes) sum = kk_node_product(walk, i, walk->b + kk_node_first(walk->nodes, i), 1);
+  else if (walk->d) sum = kk_mul(walk->d[i], walk->b[i]);
+  else if (walk->b) sum = walk->b[i];
+  if (!walk->z[0]) return sum;
+  sum += walk->alpha[0] * walk->z[0][i];
+  return walk->z[1] ? sum + walk->alpha[1] * walk->z[1][i] : sum;
+}
+
+KK_INLINE kk_int kk_diagonal_position(const kk_csr *a, kk_int i)
+{
+  return kk_first_at_least(a->col, a->row_start[i], a->row_start[i + 1], i);
+}
+
+/* Inverts the diagonal block of the node that starts at row i, by Gauss-Jordan elimination with row exchanges. */
+KK_INLINE void kk_invert_node(const kk_row_job *job, kk_int i, int size)
+{
+  const kk_int corner = kk_diagonal_position(&job->a, i), length = job->a.row_start[i + 1] - job->a.row_start[i];
+  kk_scalar    m[KK_NODE_LIMIT][2 * KK_NODE_LIMIT];
+  for (int r = 0; r < size; r++)
+    for (int c = 0; c < size; c++) {
+      m[r][c]        = job->a.val[corner + r * length + c];
+      m[r][size + c] = kk_make(r == c, 0);
+    }
+  for (int k = 0; k < size; k++) {
+    int best = k;
+    for (int r = k + 1; r < size; r++) best = kk_abs(m[r][k]) > kk_abs(m[best][k]) ? r : best;
+    if (kk_is_zero(m[best][k])) kk_report_pivot(job->report, i + k);
+    const kk_scalar inverse = kk_div(kk_one(), m[best][k]);
+    for (int c = k; c < 2 * size; c++) {
+      const kk_scalar scaled = kk_mul(m[best][c], inverse);
+      m[best][c]             = m[k][c];
+      m[k][c]                = scaled;
+    }
+    for (int r = 0; r < size; r++)
+      for (int c = k + 1; r != k && c < 2 * size; c++) m[r][c] = kk_fma(-m[r][k], m[k][c], m[r][c]);
+  }
+  for (int r = 0; r < size; r++)
+    for (int c = 0; c < size; c++) job->walk.y[(int64_t)(i + r) * job->walk.width + c] = m[r][size + c];
+}
+
+/* KK_ROW_INVERT: walk.y = omega / (D + shift), where D is walk.b, or else 1 if unit, or else the diagonal of a. It
+   reports the entries of D that are zero or below the tolerance. With walk.nodes, walk.y gets the inverses of the blocks. */
+KK_INLINE void kk_invert_row(const kk_row_job *job, kk_int i)
+{
+  const int size = kk_node_size(job->walk.nodes, i);
+  if (size > 1) {
+    if (kk_node_first(job->walk.nodes, i) == i) kk_invert_node(job, i, size);
+    return;
+  }
+  const kk_scalar d = job->walk.b ? job->walk.b[i]
+                      : job->unit ? kk_one()
+                                  : job->a.val[kk_diagonal_position(&job->a, i)];
+  if (kk_is_zero(d) || (job->tolerance > 0 && kk_abs(d) < job->tolerance)) kk_report_pivot(job->report, i);
+  job->walk.y[(int64_t)i * job->walk.width] = kk_div(kk_make(job->omega, 0), d + kk_make(job->shift, 0));
+}
+
+/* KK_ROW_LOAD: t = walk.d times that triangle of a, for the row at position k. */
+KK_INLINE void kk_load_row(const kk_row_job *job, kk_int k)
+{
+  const kk_triangle *t = &job->t;
+  const kk_int       i = kk_row_at(t, k), first = kk_node_first(job->walk.nodes, i);
+  const kk_int       begin = job->a.row_start[first], end = job->a.row_start[first + 1];
+  const kk_int       to = t->start[k], length = t->start[k + 1] - to;
+  const kk_scalar    d = job->walk.d && !job->walk.nodes ? job->walk.d[i] : kk_one();
+  for (kk_int q = 0; q < length; q++) {
+    const kk_scalar *v = job->a.val + (t->upper ? end - 1 - q : begin + q);
+    t->val[to + q]     = job->walk.nodes ? kk_node_product(&job->walk, i, v, end - begin) : kk_mul(d, *v);
+  }
+}
+
+/* KK_ROW_MIRROR: t = the transpose of source, for the row at position k. */
+KK_INLINE void kk_mirror_row(const kk_row_job *job, kk_int k)
+{
+  const kk_triangle *t = &job->t, *source = &job->source;
+  const kk_int       i = kk_row_at(t, k);
+  for (kk_int p = t->start[k]; p < t->start[k + 1]; p++) {
+    const kk_int *range = source->start + kk_place_of(source, kk_column(t, i, p));
+    (void)kk_store_entry(t, p, source->val[kk_find_distance(source, range[0], range[1], kk_distance(t, p))]);
+  }
+}
+
+/* KK_ROW_MOVE: see kk_move_rows(). */
+KK_INLINE void kk_move_row(const kk_row_job *job, kk_int i)
+{
+  const kk_walk *walk = &job->walk;
+  const kk_int   from = job->from ? job->from[i] : i, to = job->to ? job->to[i] : i;
+  for (kk_int c = 0; c < walk->columns; c++) {
+    const kk_scalar b           = walk->b[from + c * walk->ldb];
+    walk->y[to + c * walk->ldy] = kk_conj_if(job->conjugate, walk->d ? kk_mul(walk->d[i], b) : b);
+  }
+}
+
+/* KK_ROW_UPPER: walk.y = (U + (D + shift) / omega) walk.b, from a. */
+KK_INLINE void kk_upper_row(const kk_row_job *job, kk_int i)
+{
+  const kk_csr *a   = &job->a;
+  kk_int        p   = kk_diagonal_position(a, i);
+  kk_scalar     sum = kk_mul((1 / job->omega) * (a->val[p] + kk_make(job->shift, 0)), job->walk.b[i]);
+  for (p++; p < a->row_start[i + 1]; p++) sum = kk_fma(a->val[p], job->walk.b[a->col[p]], sum);
+  job->walk.y[i] = sum;
+}
+
+/* KK_ROW_CHECK: notes the rows of a that are malformed in report[0], and unless unit is set, those with no diagonal in
+   report[1] and with a zero there in report[2]. The rows need not be sorted. */
+KK_INLINE void kk_check_row(const kk_row_job *job, kk_int i)
+{
+  const kk_csr *a     = &job->a;
+  const kk_int  begin = a->row_start[i], end = a->row_start[i + 1];
+  bool          valid = begin >= 0 && begin <= end && end <= a->nnz, stored = false;
+  kk_scalar     d = kk_zero();
+  for (kk_int p = begin; valid && p < end; p++) {
+    valid = a->col[p] >= 0 && a->col[p] < a->cols;
+    if (a->col[p] != i) continue;
+    stored = true;
+    d += a->val[p];
+  }
+  if (!valid || (!job->unit && kk_is_zero(d))) kk_note_row(&job->report[!valid ? 0 : !stored ? 1 : 2].first, i);
+}
+
+KK_INLINE void kk_do_row(const kk_row_job *job, kk_row_kind kind, kk_int i)
+{
+  if (kind == KK_ROW_INVERT) kk_invert_row(job, i);
+  else if (kind == KK_ROW_LOAD) kk_load_row(job, i);
+  else if (kind == KK_ROW_MIRROR) kk_mirror_row(job, i);
+  else if (kind == KK_ROW_MOVE) kk_move_row(job, i);
+  else if (kind == KK_ROW_UPPER) kk_upper_row(job, i);
+  else kk_check_row(job, i);
+}
+
+#endif
