@@ -7,7 +7,7 @@ environment() {
   local prefix=$environments/$1 packages
   case $1 in
   petsc) packages=('petsc=3.26.0=real_*' petsc4py slepc openmpi) ;;
-  petsc-cuda) packages=('petsc=3.24.5=cuda13_complex_*' cuda-version=13.0 cuda-nvml-dev openmpi) ;;
+  petsc-cuda) packages=('petsc=3.24.5=cuda13_complex_*' cuda-nvml-dev openmpi) ;;
   intel) packages=(dpcpp_linux-64=2025.3) ;;
   esac
   if [[ ! -e $prefix/complete ]]; then

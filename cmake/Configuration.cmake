@@ -56,7 +56,7 @@ add_compile_definitions($<$<COMPILE_LANGUAGE:C>:_GNU_SOURCE=>)
 
 # Only kk_fma() fuses, so a formula rounds alike in every loop that holds it.
 add_compile_options(
-  $<$<COMPILE_LANG_AND_ID:C,IntelLLVM>:-fp-model=precise>
+  "$<$<COMPILE_LANG_AND_ID:C,IntelLLVM>:-fp-model=precise;-Wno-overriding-option>"
   "$<$<COMPILE_LANGUAGE:C>:-ffp-contract=off;-fno-math-errno>"
   $<$<COMPILE_LANG_AND_ID:CUDA,NVIDIA>:--fmad=false>
   $<$<COMPILE_LANG_AND_ID:CUDA,Clang>:-ffp-contract=off>)

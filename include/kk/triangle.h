@@ -180,42 +180,53 @@ KK_INLINE void kk_line_finish(bool solve, kk_scalar alpha, kk_scalar factor, con
   }
 }
 
-/* Rows first ... first + rows - 1 of the result. Line i is at x + i step. Each row sums its columns in increasing
-   order, so the result does not depend on the constants rows and width. */
-KK_INLINE void kk_triangle_rows(kk_triangle t, kk_scalar alpha, int first, int rows, int width, kk_real *x,
+/* Rows first ... first + rows - 1 of the result, where rows <= most. Line i is at x + i step. Each row sums its columns
+   in increasing order, so the result does not depend on the constants most and width. */
+KK_INLINE void kk_triangle_rows(kk_triangle t, kk_scalar alpha, int first, int rows, int most, int width, kk_real *x,
                                 int64_t step)
 {
   kk_real sums[KK_TRIANGLE_ROWS][KK_PARTS * KK_TRIANGLE_WIDTH], term[KK_PARTS * KK_TRIANGLE_WIDTH];
   KK_TRIANGLE_UNROLL
-  for (int r = 0; r < rows; r++) {
+  for (int r = 0; r < most; r++) {
     KK_TRIANGLE_VECTOR
     for (int w = 0; w < width; w++) kk_line_set(sums[r], width, w, kk_zero());
   }
   for (int k = 0; k < first; k++) {
     KK_TRIANGLE_UNROLL
-    for (int r = 0; r < rows; r++) kk_line_add(kk_triangle_entry(t, first + r, k), x + k * step, width, sums[r]);
+    for (int r = 0; r < most; r++)
+      if (r < rows) kk_line_add(kk_triangle_entry(t, first + r, k), x + k * step, width, sums[r]);
   }
   KK_TRIANGLE_UNROLL
-  for (int k = 0; k < rows; k++) {
+  for (int k = 0; k < most; k++) {
     const int i = first + k;
+    if (k >= rows) break;
     kk_line_finish(t.solve, alpha, t.factors ? t.factors[i] : kk_triangle_factor(t, i), sums[k], width, x + i * step,
                    term);
     KK_TRIANGLE_UNROLL
-    for (int r = 0; r < rows; r++)
-      if (r > k) kk_line_add(kk_triangle_entry(t, first + r, i), term, width, sums[r]);
+    for (int r = 0; r < most; r++)
+      if (r > k && r < rows) kk_line_add(kk_triangle_entry(t, first + r, i), term, width, sums[r]);
   }
 }
 
-/* x := alpha T x or alpha T^-1 x, for `width` vectors and `rows` rows at a time. A product goes upward, so that it
-   reads only lines that are still old, and a solve downward. The rows left over are the first, and shortest. */
+/* x := alpha T x or alpha T^-1 x is done in pieces of `rows` rows, of which the top one may be short. A product goes
+   upward, so that it reads only lines that are still old, and a solve downward. */
+KK_INLINE int kk_triangle_pieces(kk_triangle t, int rows)
+{
+  return (t.order + rows - 1) / rows;
+}
+
+KK_INLINE void kk_triangle_piece(kk_triangle t, kk_scalar alpha, int piece, int rows, int width, kk_real *x,
+                                 int64_t step)
+{
+  const int end = t.order - rows * (t.solve ? kk_triangle_pieces(t, rows) - 1 - piece : piece);
+  if (end < rows) kk_triangle_rows(t, alpha, 0, end, rows - 1, width, x, step);
+  else kk_triangle_rows(t, alpha, end - rows, rows, rows, width, x, step);
+}
+
 KK_INLINE void kk_triangle_apply(kk_triangle t, kk_scalar alpha, int rows, int width, kk_real *x, int64_t step)
 {
-  const int singles = t.order % rows, pieces = singles + t.order / rows;
-  for (int done = 0; done < pieces; done++) {
-    const int piece = t.solve ? done : pieces - 1 - done;
-    if (piece < singles) kk_triangle_rows(t, alpha, piece, 1, width, x, step);
-    else kk_triangle_rows(t, alpha, singles + (piece - singles) * rows, rows, width, x, step);
-  }
+  for (int piece = 0; piece < kk_triangle_pieces(t, rows); piece++)
+    kk_triangle_piece(t, alpha, piece, rows, width, x, step);
 }
 
 #endif

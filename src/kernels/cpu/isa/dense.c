@@ -15,6 +15,35 @@ static void report(const kk_dense_batch *batch, int64_t k, int info)
     continue;
 }
 
+/* What to fetch during problem k: the matrices of a problem about a page further on, unless they have wide gaps or
+   would not stay in the cache. */
+typedef struct {
+  int64_t distance, bytes[2];
+  int     lines;
+} fetch_plan;
+
+static fetch_plan plan_fetches(const kk_dense_batch *batch, kk_vectors v)
+{
+  const kk_dense_problem *p     = &batch->first;
+  const int64_t           order = kk_dense_order(p), size = sizeof(kk_scalar);
+  const int64_t           a = p->lda * (order - 1) + order, b = p->ldb * (p->n - 1LL) + p->m;
+  const bool              with_a = p->task != KK_TRTRI && p->a && batch->stride_a && a <= 2 * order * order;
+  fetch_plan              plan   = {0, {with_a ? a * size : 0, b <= 2LL * p->m * p->n ? b * size : 0}, 0};
+  const int64_t           bytes  = kk_max(1, kk_max(plan.bytes[0], plan.bytes[1]));
+  const int64_t           steps  = kk_ceil_div(order, KK_TILE_ROWS) * kk_ceil_div(v.count, KK_TRIANGLE_WIDTH);
+  plan.distance                  = bytes > 1 << 17 ? batch->count : kk_ceil_div(2048, bytes);
+  plan.lines                     = (int)kk_min(64, kk_ceil_div(bytes, 64 * steps) * (p->task == KK_TRTRI ? 2 : 1));
+  return plan;
+}
+
+static kk_lookahead fetches(const kk_dense_batch *batch, const fetch_plan *plan, int64_t k)
+{
+  if (k + plan->distance >= batch->count) return (kk_lookahead){0};
+  const kk_dense_problem p = kk_dense_member(batch, k + plan->distance);
+  const char            *b = (const char *)p.b, *a = plan->bytes[0] ? (const char *)p.a : b;
+  return (kk_lookahead){{a, b}, {a + plan->bytes[0], b + plan->bytes[1]}, plan->lines};
+}
+
 static void small_share(void *argument, kk_team team)
 {
   const kk_dense_batch *batch   = argument;
@@ -23,6 +52,7 @@ static void small_share(void *argument, kk_team team)
   const int64_t         pieces  = kk_ceil_div(vectors.count, size);
   const int64_t         end     = kk_team_share(team, team.rank + 1, batch->count * pieces);
   int64_t               item    = kk_team_share(team, team.rank, batch->count * pieces);
+  const fetch_plan      plan    = plan_fetches(batch, vectors);
   for (int64_t k = item / pieces; item < end; k++) {
     const int64_t          first = item - k * pieces, last = kk_min(pieces, end - k * pieces);
     const kk_dense_problem p    = kk_dense_member(batch, k);
@@ -31,7 +61,8 @@ static void small_share(void *argument, kk_team team)
     v.x += k * batch->stride_b + first * size * v.next;
     v.count = kk_min(v.count, last * size) - first * size;
     if (!first) report(batch, k, info);
-    if (!info) kk_dense_on_host(&p, v);
+    kk_lookahead ahead = fetches(batch, &plan, k);
+    if (!info) kk_dense_on_host(&p, v, &ahead);
     item += last - first;
   }
 }
