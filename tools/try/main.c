@@ -2,6 +2,7 @@
 #include "try.h"
 #include <errno.h>
 #include <kk/config.h>
+#include <signal.h>
 #include <sys/stat.h>
 
 enum { SOLVED, UNSOLVED, REFUSED };
@@ -162,6 +163,8 @@ int main(int argc, char **argv)
     return REFUSED;
   }
   PetscCall(PetscInitialize(&argc, &argv, NULL, usage));
+  /* PETSc takes a closed pipe, as in "petsckk-try FILE | head", for a crash. */
+  signal(SIGPIPE, SIG_DFL);
   PetscCall(Try(path, &trials, &complaint));
   if (complaint.text[0]) PetscCall(PetscFPrintf(PETSC_COMM_WORLD, stderr, "petsckk-try: %s\n", complaint.text));
   PetscCall(PetscFinalize());
