@@ -1,5 +1,5 @@
 /* Whole solves. Each side tries its candidates, which are strings of PETSc options, and its best time counts.
-   -SUITE_stock and -SUITE_ours replace the candidates of a suite; semicolons part them, and commas stand for spaces. */
+   -SUITE_stock and -SUITE_ours replace the candidates of a suite, each after a semicolon: -cg_ours ";-pc_type sor". */
 #include "bench.h"
 
 #define TOLERANCE (KK_SINGLE ? 1e-4 : 1e-8)
@@ -125,7 +125,6 @@ static PetscErrorCode Best(BenchSide side, const char suite[], const char candid
   PetscCall(PetscStrncpy(list, candidates, sizeof list));
   PetscCall(PetscSNPrintf(option, sizeof option, "-%s_%s", suite, side == BENCH_OURS ? "ours" : "stock"));
   PetscCall(PetscOptionsGetString(NULL, NULL, option, list, sizeof list, NULL));
-  for (char *comma = strchr(list, ','); comma; comma = strchr(comma, ',')) *comma = ' ';
   *best = (Timing){NAN, NAN, NAN, NAN, 0};
   for (char *options = strtok_r(list, ";", &rest); options; options = strtok_r(NULL, ";", &rest)) {
     Trial t = {.common  = side == BENCH_OURS ? "-ksp_type kkcg -ksp_norm_type unpreconditioned"

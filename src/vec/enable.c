@@ -7,7 +7,7 @@
 typedef PetscErrorCode VecConstructor(Vec);
 typedef PetscErrorCode KSPMethod(KSP);
 
-static VecConstructor *vec_parents[2];
+static VecConstructor *vec_parents[4];
 
 static PetscErrorCode CreateVec(Vec v, int kind)
 {
@@ -27,13 +27,23 @@ static PetscErrorCode VecCreate_KKMPI(Vec v)
   return CreateVec(v, 1);
 }
 
+static PetscErrorCode VecCreate_KKSeqCUDA(Vec v)
+{
+  return CreateVec(v, 2);
+}
+
+static PetscErrorCode VecCreate_KKMPICUDA(Vec v)
+{
+  return CreateVec(v, 3);
+}
+
 static PetscErrorCode WrapVec(const char type[], VecConstructor *wrapper, VecConstructor **parent)
 {
   VecConstructor *current;
 
   PetscFunctionBegin;
   PetscCall(PetscFunctionListFind(VecList, type, &current));
-  if (current == wrapper) PetscFunctionReturn(PETSC_SUCCESS);
+  if (!current || current == wrapper) PetscFunctionReturn(PETSC_SUCCESS);
   *parent = current;
   PetscCall(VecRegister(type, wrapper));
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -114,6 +124,8 @@ PetscErrorCode KKEnableVec(PetscBool on)
   PetscCall(VecInitializePackage());
   PetscCall(WrapVec(VECSEQ, VecCreate_KKSeq, &vec_parents[0]));
   PetscCall(WrapVec(VECMPI, VecCreate_KKMPI, &vec_parents[1]));
+  PetscCall(WrapVec(VECSEQCUDA, VecCreate_KKSeqCUDA, &vec_parents[2]));
+  PetscCall(WrapVec(VECMPICUDA, VecCreate_KKMPICUDA, &vec_parents[3]));
   PetscCall(KSPInitializePackage());
   PetscCall(PetscFunctionListGet(KSPList, &types, &count));
   for (int k = 0; k < count && types[k]; k++) PetscCall(WrapKSP(types[k]));

@@ -1,12 +1,32 @@
-/* The arithmetic of seq and mpi vectors, on our kernels. */
+/* The arithmetic of standard and CUDA vectors, on our kernels. */
 #include "vec.h"
 #include <kk/vector.h>
 
 /* Below this many entries for each rank a call costs more than its arithmetic, and PETSc's own does as well as ours. */
 enum { LEAST_ENTRIES = 2000, BATCH = 32 };
 
-/* PETSc's own operations for seq and for mpi vectors, from the first takeover on. */
-static struct _VecOps petsc_ops[2];
+static PetscBool OnDevice(Vec v)
+{
+  return (PetscBool)(v->ops->getarrayandmemtype != NULL);
+}
+
+/* PETSc's own operations for a type. They come from an empty vector, which is too short to get ours. */
+static PetscErrorCode GetPetscOps(PetscBool device, PetscBool parallel, const struct _VecOps **own)
+{
+  static const VecType  types[2][2] = {{VECSEQ, VECMPI}, {VECSEQCUDA, VECMPICUDA}};
+  static struct _VecOps ops[2][2];
+  Vec                   sample;
+
+  PetscFunctionBegin;
+  *own = &ops[device][parallel];
+  if ((*own)->norm) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(VecCreate(PETSC_COMM_SELF, &sample));
+  PetscCall(VecSetSizes(sample, 0, 0));
+  PetscCall(VecSetType(sample, types[device][parallel]));
+  ops[device][parallel] = *sample->ops;
+  PetscCall(VecDestroy(&sample));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
 
 PetscErrorCode KKVecGetContext(Vec v, kk_context **ctx)
 {
@@ -44,7 +64,7 @@ typedef struct {
 static PetscErrorCode OperandsGet(Vec lead, KKAccess access, PetscInt count, const Vec other[], Operands *o)
 {
   PetscFunctionBegin;
-  PetscCall(KKGetContext(PETSC_FALSE, &o->ctx));
+  PetscCall(KKGetContext(OnDevice(lead), &o->ctx));
   o->n     = lead->map->n;
   o->count = count;
   for (PetscInt j = 0; j < count; j++) {
@@ -234,16 +254,22 @@ static PetscErrorCode VecDotNorm2_KK(Vec s, Vec t, PetscScalar *dot, PetscScalar
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* Krylov methods use the 2-norm, and PETSc keeps the others. */
+/* Krylov methods use the 2-norm, and PETSc keeps the others. On a device it scales, and so keeps the 2-norms whose
+   squares overflow or underflow as well. */
 static PetscErrorCode Norm(Vec x, NormType type, int flags, PetscReal *norm)
 {
-  PetscScalar square;
+  const struct _VecOps *own;
 
   PetscFunctionBegin;
   if (type == NORM_2 || type == NORM_FROBENIUS) {
+    const PetscReal least = (PetscReal)(KK_SINGLE ? FLT_MIN : DBL_MIN) / (KK_EPSILON * KK_EPSILON);
+    PetscScalar     square;
     PetscCall(Dots(x, 1, &x, flags | CONJUGATED, &square));
     *norm = PetscSqrtReal(PetscRealPart(square));
-  } else PetscCall(petsc_ops[(flags & ALL_RANKS) && x->map->size > 1].norm(x, type, norm));
+    if (!OnDevice(x) || (PetscRealPart(square) >= least && *norm < PETSC_MAX_REAL)) PetscFunctionReturn(PETSC_SUCCESS);
+  }
+  PetscCall(GetPetscOps(OnDevice(x), (PetscBool)((flags & ALL_RANKS) && x->map->size > 1), &own));
+  PetscCall(own->norm(x, type, norm));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -257,27 +283,14 @@ static PetscErrorCode VecNormLocal_KK(Vec x, NormType type, PetscReal *norm)
   return Norm(x, type, 0, norm);
 }
 
-/* Vectors over a user's array do not come from the registry, so these two are PETSc's own. */
-static PetscErrorCode LearnPetscOps(void)
-{
-  Vec samples[2];
-
-  PetscFunctionBegin;
-  PetscCall(VecCreateSeqWithArray(PETSC_COMM_SELF, 1, 0, NULL, &samples[0]));
-  PetscCall(VecCreateMPIWithArray(PETSC_COMM_SELF, 1, 0, 0, NULL, &samples[1]));
-  for (int k = 0; k < 2; k++) {
-    petsc_ops[k] = *samples[k]->ops;
-    PetscCall(VecDestroy(&samples[k]));
-  }
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
 #define REPLACE(name, ours) (v->ops->name = v->ops->name == own->name ? (ours) : v->ops->name)
 
 static void ReplaceOps(Vec v, const struct _VecOps *own)
 {
-  REPLACE(set, VecSet_KK);
-  REPLACE(copy, VecCopy_KK);
+  if (!OnDevice(v)) {
+    REPLACE(set, VecSet_KK);
+    REPLACE(copy, VecCopy_KK);
+  }
   REPLACE(scale, VecScale_KK);
   REPLACE(axpy, VecAXPY_KK);
   REPLACE(aypx, VecAYPX_KK);
@@ -303,15 +316,17 @@ static void ReplaceOps(Vec v, const struct _VecOps *own)
 /* The choice rests on global sizes, so that all ranks of a reduction run the same code. */
 PetscErrorCode KKVecTakeOver(Vec v)
 {
-  PetscBool seq, mpi;
+  const struct _VecOps *own;
+  kk_context           *ctx;
+  PetscBool             parallel;
 
   PetscFunctionBegin;
   if (!v || v->ops->axpy == VecAXPY_KK || v->map->N < (PetscInt64)LEAST_ENTRIES * v->map->size)
     PetscFunctionReturn(PETSC_SUCCESS);
-  PetscCall(PetscObjectTypeCompare((PetscObject)v, VECSEQ, &seq));
-  PetscCall(PetscObjectTypeCompare((PetscObject)v, VECMPI, &mpi));
-  if (!seq && !mpi) PetscFunctionReturn(PETSC_SUCCESS);
-  if (!petsc_ops[0].norm) PetscCall(LearnPetscOps());
-  ReplaceOps(v, &petsc_ops[mpi]);
+  PetscCall(KKVecGetContext(v, &ctx));
+  if (!ctx) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(PetscObjectTypeCompareAny((PetscObject)v, &parallel, VECMPI, VECMPICUDA, ""));
+  PetscCall(GetPetscOps(OnDevice(v), parallel, &own));
+  ReplaceOps(v, own);
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -1,7 +1,9 @@
 /* Vector operations with the switch on against PETSc's own, and the ways in which a vector comes to have them. */
 // test: 1 -kk_backend serial
+// test: 1
 // test: 2 -kk_threads 2
 #include "harness.h"
+#include <petsc/private/petscimpl.h>
 
 enum { N = 20011, COUNT = 35, RESULTS = COUNT + 1 };
 
@@ -70,6 +72,7 @@ static PetscErrorCode Compare(Vec *v[2], int operation, PetscScalar a, PetscScal
 {
   PetscScalar results[2][RESULTS] = {{0}};
   PetscInt64  served[2];
+  PetscBool   device;
 
   PetscFunctionBeginUser;
   for (int ours = 0; ours < 2; ours++) {
@@ -78,14 +81,35 @@ static PetscErrorCode Compare(Vec *v[2], int operation, PetscScalar a, PetscScal
     PetscCall(Operate(operation, v[ours], a, b, results[ours], last));
     PetscCall(Served(&served[ours]));
   }
+  PetscCall(PetscObjectTypeCompareAny((PetscObject)v[1][0], &device, VECSEQCUDA, VECMPICUDA, ""));
   Expect(!served[0], "the reference ran on our kernels");
-  Expect(served[1] || a == 0.0 || a == 1.0 || operation == 17 || operation == 18, "operation %d was not ours",
-         operation);
+  Expect(served[1] || a == 0.0 || a == 1.0 || operation < 2 * device || operation == 17 || operation == 18,
+         "operation %d was not ours", operation);
   PetscCall(TestVecClose("an update", v[1][0], v[0][0], 100 * PETSC_MACHINE_EPSILON));
   for (int j = 0; j < RESULTS; j++)
     Expect(PetscAbsScalar(results[0][j] - results[1][j]) <=
                (10 * N + 500 * PetscAbsScalar(results[0][j])) * PETSC_MACHINE_EPSILON,
            "result %d of operation %d differs", j, operation);
+  PetscFunctionReturn(0);
+}
+
+/* On a device PETSc scales its 2-norm, so a norm whose square is out of range still comes out. */
+static PetscErrorCode KeepsRange(Vec x)
+{
+  PetscReal norm, scaled;
+  PetscBool device;
+
+  PetscFunctionBeginUser;
+  PetscCall(PetscObjectTypeCompare((PetscObject)x, VECSEQCUDA, &device));
+  for (int k = 0; k < 2 && device; k++) {
+    const PetscReal factor = PetscPowReal(PETSC_MAX_REAL, k ? 0.6 : -0.6);
+    PetscCall(TestVecRandom(x, 1));
+    PetscCall(VecNorm(x, NORM_2, &norm));
+    PetscCall(VecScale(x, factor));
+    PetscCall(PetscObjectStateIncrease((PetscObject)x)); /* forgets the cached norm */
+    PetscCall(VecNorm(x, NORM_2, &scaled));
+    Expect(PetscAbsReal(scaled / factor - norm) < PETSC_SMALL * norm, "the norm is %g", (double)scaled);
+  }
   PetscFunctionReturn(0);
 }
 
@@ -111,6 +135,7 @@ static PetscErrorCode MatchesPetsc(PetscBool lopsided)
   }
   for (int operation = 0; !last; operation++)
     for (int k = 0; k < 9; k++) PetscCall(Compare(v, operation, coefficients[k % 3], coefficients[k / 3], &last));
+  PetscCall(KeepsRange(v[1][0]));
   for (int ours = 0; ours < 2; ours++) PetscCall(VecDestroyVecs(COUNT + 1, &v[ours]));
   PetscFunctionReturn(0);
 }
