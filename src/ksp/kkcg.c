@@ -1,8 +1,8 @@
 /* KSPKKCG is KSPCG with another solve. The device may run ahead of the tests for breakdown and convergence, so the
    kernels take no step after a breakdown, and the tests are made afterwards, in KSPCG's order. */
+#include "ksp.h"
 #include "vec/vec.h"
 #include <kk/cg.h>
-#include <petsc/private/kspimpl.h>
 
 /* What KSPCG's constructor installs. */
 static struct {
@@ -394,5 +394,8 @@ static PetscErrorCode KSPCreate_KKCG(KSP ksp)
 
 PetscErrorCode KKRegisterCG(void)
 {
-  return KSPRegister(KSPKKCG, KSPCreate_KKCG);
+  PetscFunctionBegin;
+  PetscCall(KSPRegister(KSPKKCG, KSPCreate_KKCG));
+  PetscCall(KKRegisterSmoother());
+  PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -1,0 +1,228 @@
+/* kksmooth under GAMG and geometric multigrid: against the same cycle spelled out with Richardson smoothers, for
+   symmetry, and as a solver. */
+// test: 1
+// test: 2 -kk_threads 2 -kk_thread_threshold 0 -kk_pack_after 0
+#include "harness.h"
+#include <petscdmda.h>
+
+#define TOLERANCE (PetscDefined(USE_REAL_SINGLE) ? 1e-3 : 1e-10)
+#define GAMG      "-pc_type gamg "
+#define MG        "-pc_type mg -pc_mg_levels 3 -pc_mg_galerkin both "
+#define SHORT     "-mg_levels_ksp_type kksmooth "
+#define FULL      "-mg_levels_pc_kkgs2_precision full "
+
+static const char spelled_out[] =
+    "-pc_mg_distinct_smoothup -mg_levels_ksp_type richardson -mg_levels_ksp_max_it 1 -mg_levels_pc_type kkgs2 "
+    "-mg_levels_pc_kkgs2_direction forward -mg_levels_up_ksp_type richardson -mg_levels_up_ksp_max_it 1 "
+    "-mg_levels_up_pc_type kkgs2 -mg_levels_up_pc_kkgs2_direction backward -mg_levels_up_pc_kkgs2_precision full " FULL;
+
+typedef struct {
+  DM  grid;
+  Mat A, P;
+  Vec b, x, y;
+} Problem;
+
+/* Diffusion with varied weights, plus shift times the identity, and convection of the given strength. */
+static PetscErrorCode MakeMatrix(DM grid, PetscReal shift, PetscReal wind, Mat *A)
+{
+  DMDALocalInfo g;
+
+  PetscFunctionBeginUser;
+  PetscCall(DMCreateMatrix(grid, A));
+  PetscCall(DMDAGetLocalInfo(grid, &g));
+  for (PetscInt k = 0; k < g.xm * g.ym; k++) {
+    const MatStencil at = {.i = g.xs + k % g.xm, .j = g.ys + k / g.xm};
+    for (int side = 0; side < 4; side++) {
+      const MatStencil to[]   = {at, {.i = at.i + (side == 0) - (side == 1), .j = at.j + (side == 2) - (side == 3)}};
+      const PetscReal  weight = 1 + (PetscReal)((at.i + to[1].i + 3 * (at.j + to[1].j)) % 7) / 7 + (side ? 0 : wind);
+      if (to[1].i < 0 || to[1].i >= g.mx || to[1].j < 0 || to[1].j >= g.my) continue;
+      PetscCall(MatSetValuesStencil(*A, 1, &at, 2, to, (PetscScalar[]){weight, -weight}, ADD_VALUES));
+    }
+  }
+  PetscCall(MatAssemblyBegin(*A, MAT_FINAL_ASSEMBLY));
+  PetscCall(MatAssemblyEnd(*A, MAT_FINAL_ASSEMBLY));
+  PetscCall(MatShift(*A, shift));
+  PetscFunctionReturn(0);
+}
+
+/* Each solver has a prefix of its own, so that options do not carry over. */
+static PetscErrorCode MakeSolver(const Problem *p, const char cycle[], const char options[], KSP *ksp)
+{
+  static int count;
+  char       prefix[16];
+
+  PetscFunctionBeginUser;
+  PetscCall(PetscSNPrintf(prefix, sizeof(prefix), "s%c_", 'a' + count++));
+  PetscCall(PetscOptionsPrefixPush(NULL, prefix));
+  PetscCall(PetscOptionsInsertString(NULL, "-ksp_type preonly"));
+  PetscCall(PetscOptionsInsertString(NULL, cycle));
+  PetscCall(PetscOptionsInsertString(NULL, options));
+  PetscCall(PetscOptionsPrefixPop(NULL));
+  PetscCall(KSPCreate(PETSC_COMM_WORLD, ksp));
+  PetscCall(KSPSetOptionsPrefix(*ksp, prefix));
+  PetscCall(KSPSetOperators(*ksp, p->A, p->P));
+  PetscCall(KSPSetFromOptions(*ksp));
+  if (strstr(cycle, "-pc_mg_levels")) {
+    PC pc;
+    DM fine = p->grid, coarse[2];
+    PetscCall(KSPGetPC(*ksp, &pc));
+    for (int level = 2; level > 0; fine = coarse[--level]) {
+      Mat interpolation;
+      PetscCall(DMCoarsen(fine, PETSC_COMM_WORLD, &coarse[level - 1]));
+      PetscCall(DMCreateInterpolation(coarse[level - 1], fine, &interpolation, NULL));
+      PetscCall(PCMGSetInterpolation(pc, level, interpolation));
+      PetscCall(MatDestroy(&interpolation));
+    }
+    for (int k = 0; k < 2; k++) PetscCall(DMDestroy(&coarse[k]));
+  }
+  PetscFunctionReturn(0);
+}
+
+static PetscErrorCode MatchesSpelledOut(const Problem *p, const char cycle[])
+{
+  KSP ours, reference;
+
+  PetscFunctionBeginUser;
+  PetscCall(MakeSolver(p, cycle, SHORT FULL, &ours));
+  PetscCall(MakeSolver(p, cycle, spelled_out, &reference));
+  PetscCall(KSPSolve(reference, p->b, p->y));
+  PetscCall(TestServed(PETSCKK_OP_GS2));
+  for (int k = 0; k < 2; k++) {
+    PetscCall(KSPSolve(ours, p->b, p->x));
+    PetscCall(TestVecClose(cycle, p->x, p->y, TOLERANCE));
+  }
+  PetscCall(TestServed(PETSCKK_OP_GS2));
+  PetscCall(KSPDestroy(&ours));
+  PetscCall(KSPDestroy(&reference));
+  PetscFunctionReturn(0);
+}
+
+/* y^T (B b) = b^T (B^T y), where B^T is B itself unless transposed is set. A block gives what its columns give. */
+static PetscErrorCode IsAdjoint(const Problem *p, const char cycle[], PetscBool transposed)
+{
+  KSP         ksp;
+  Mat         B, X;
+  Vec         column;
+  PetscInt    n;
+  PetscScalar one, other;
+  PetscReal   size;
+  VecType     type;
+
+  PetscFunctionBeginUser;
+  PetscCall(MakeSolver(p, cycle, SHORT FULL, &ksp));
+  PetscCall(TestVecRandom(p->y, 2));
+  PetscCall((transposed ? KSPSolveTranspose : KSPSolve)(ksp, p->y, p->x));
+  PetscCall(VecTDot(p->b, p->x, &other));
+  PetscCall(KSPSolve(ksp, p->b, p->x));
+  PetscCall(VecTDot(p->y, p->x, &one));
+  PetscCall(VecNorm(p->x, NORM_2, &size));
+  Expect(PetscAbsScalar(one - other) <= TOLERANCE * size, "%s: the products differ by %g", cycle,
+         (double)PetscAbsScalar(one - other));
+
+  PetscCall(VecGetType(p->b, &type));
+  PetscCall(VecGetLocalSize(p->b, &n));
+  PetscCall(MatCreateDense(PETSC_COMM_WORLD, n, PETSC_DECIDE, PETSC_DECIDE, 2, NULL, &B));
+  for (PetscInt j = 0; j < 2; j++) {
+    PetscCall(MatDenseGetColumnVecWrite(B, j, &column));
+    PetscCall(VecCopy(j ? p->b : p->y, column));
+    PetscCall(MatDenseRestoreColumnVecWrite(B, j, &column));
+  }
+  if (strstr(type, "cuda")) PetscCall(MatConvert(B, MATDENSECUDA, MAT_INPLACE_MATRIX, &B));
+  PetscCall(MatDuplicate(B, MAT_DO_NOT_COPY_VALUES, &X));
+  PetscCall(KSPMatSolve(ksp, B, X));
+  PetscCall(MatGetColumnVector(X, p->y, 1));
+  PetscCall(TestVecClose("a column of a block", p->y, p->x, TOLERANCE));
+  PetscCall(MatDestroy(&B));
+  PetscCall(MatDestroy(&X));
+  PetscCall(KSPDestroy(&ksp));
+  PetscFunctionReturn(0);
+}
+
+/* With the default, narrow storage. The tolerance is beyond single precision, which a narrow residual would miss. */
+static PetscErrorCode Converges(const Problem *p, const char cycle[], PetscInt most)
+{
+  KSP      ksp;
+  PetscInt its;
+  Vec      b;
+
+  PetscFunctionBeginUser;
+  PetscCall(MakeSolver(p, cycle, SHORT, &ksp));
+  PetscCall(KSPSetTolerances(ksp, TOLERANCE / 100, 0, PETSC_DEFAULT, 100));
+  PetscCall(VecDuplicate(p->b, &b));
+  PetscCall(MatMult(p->A, p->b, b));
+  PetscCall(KSPSolve(ksp, b, p->x));
+  PetscCall(KSPGetIterationNumber(ksp, &its));
+  Expect(its <= most, "%s took %d iterations", cycle, (int)its);
+  PetscCall(MatMult(p->A, p->x, p->y));
+  PetscCall(TestVecClose(cycle, p->y, b, TOLERANCE));
+  PetscCall(VecDestroy(&b));
+  PetscCall(KSPDestroy(&ksp));
+  PetscFunctionReturn(0);
+}
+
+static PetscErrorCode RefusesOtherPC(const Problem *p)
+{
+  KSP ksp;
+
+  PetscFunctionBeginUser;
+  PetscCall(MakeSolver(p, "", "-ksp_type kksmooth -pc_type jacobi", &ksp));
+  PetscCall(KSPSetUp(ksp));
+  PetscCall(PetscPushErrorHandler(PetscReturnErrorHandler, NULL));
+  const PetscErrorCode code = KSPSolve(ksp, p->b, p->x);
+  PetscCall(PetscPopErrorHandler());
+  Expect(code == PETSC_ERR_SUP, "the error is %d", (int)code);
+  PetscCall(KSPDestroy(&ksp));
+  PetscFunctionReturn(0);
+}
+
+static PetscErrorCode Body(void)
+{
+  Problem      p;
+  Mat          definite, windy, singular;
+  MatNullSpace constants;
+
+  PetscFunctionBeginUser;
+  PetscCall(PetscKKSetEnabled(PETSC_TRUE));
+  PetscCall(DMDACreate2d(PETSC_COMM_WORLD, DM_BOUNDARY_NONE, DM_BOUNDARY_NONE, DMDA_STENCIL_STAR, 49, 49, PETSC_DECIDE,
+                         PETSC_DECIDE, 1, 1, NULL, NULL, &p.grid));
+  PetscCall(DMSetUp(p.grid));
+  PetscCall(MakeMatrix(p.grid, 0.02, 0, &definite));
+  PetscCall(MakeMatrix(p.grid, 0.02, 0.2, &windy));
+  PetscCall(MakeMatrix(p.grid, 0, 0, &singular));
+  PetscCall(MatNullSpaceCreate(PETSC_COMM_WORLD, PETSC_TRUE, 0, NULL, &constants));
+  PetscCall(MatSetNullSpace(singular, constants));
+  PetscCall(MatCreateVecs(definite, &p.x, &p.b));
+  PetscCall(VecDuplicate(p.x, &p.y));
+  PetscCall(TestVecRandom(p.b, 1));
+
+  p.A = p.P = definite;
+  PetscCall(MatchesSpelledOut(&p, MG));
+  PetscCall(IsAdjoint(&p, GAMG, PETSC_FALSE));
+  PetscCall(IsAdjoint(&p, MG "-pc_mg_cycle_type w -mg_levels_ksp_max_it 2", PETSC_FALSE));
+  PetscCall(Converges(&p, GAMG "-ksp_type kkcg", 30));
+  PetscCall(Converges(&p, MG "-ksp_type richardson", 30));
+  PetscCall(Converges(&p, MG "-ksp_type gmres -pc_mg_type full", 20));
+  p.A = p.P = windy;
+  PetscCall(MatchesSpelledOut(&p, MG));
+  PetscCall(IsAdjoint(&p, MG, PETSC_TRUE));
+  p.P = definite;
+  PetscCall(Converges(&p, MG "-ksp_type richardson", 40));
+  p.A = p.P = singular;
+  PetscCall(Converges(&p, MG "-ksp_type kkcg -mg_coarse_pc_type svd", 20));
+  PetscCall(RefusesOtherPC(&p));
+
+  PetscCall(MatNullSpaceDestroy(&constants));
+  PetscCall(MatDestroy(&definite));
+  PetscCall(MatDestroy(&windy));
+  PetscCall(MatDestroy(&singular));
+  PetscCall(VecDestroy(&p.b));
+  PetscCall(VecDestroy(&p.x));
+  PetscCall(VecDestroy(&p.y));
+  PetscCall(DMDestroy(&p.grid));
+  PetscFunctionReturn(0);
+}
+
+int main(int argc, char **argv)
+{
+  return TestMain(argc, argv, Body);
+}
