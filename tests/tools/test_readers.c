@@ -55,6 +55,7 @@ static const struct {
     {REAL "2 2 99999999999999\n1 1 1\n", "line 2: the size line promises 99999999999999 entries"},
     {REAL "1e30 1e30 1\n1 1 1\n", "line 2: a 1e+30 x 1e+30 matrix is too large"},
     {REAL "2 2\n1 1 1\n", "line 2: expected the size line"},
+    {"Stiffness\n" REAL "2 2 0\n", "found 1 word, starting with 'Stiffness'. A comment must start with %."},
     {BANNER("coordinate real lower") "2 2 0\n", "line 1: the banner has the unknown word 'lower'"},
     {BANNER("coordinate pattern general") "2 2 1\n1 1 5\n", "line 3: an entry of a pattern matrix has 2"},
     {BANNER("coordinate real symmetric") "2 3 0\n", "line 2: the banner gives a symmetry, but the matrix is 2 x 3"},

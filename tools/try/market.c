@@ -85,8 +85,11 @@ static bool ReadSize(Market *m)
   struct stat  status;
 
   if (lines->count != (m->format == ARRAY ? 2 : 3))
-    return LinesComplain(lines, "expected the size line of a Matrix Market file, '%s', and found %d words.",
-                         m->format == ARRAY ? "ROWS COLUMNS" : "ROWS COLUMNS ENTRIES", lines->count);
+    return LinesComplain(lines,
+                         "expected the size line of a Matrix Market file, '%s', and found %d word%s, starting with "
+                         "'%.40s'. A comment must start with %%.",
+                         m->format == ARRAY ? "ROWS COLUMNS" : "ROWS COLUMNS ENTRIES", lines->count,
+                         lines->count == 1 ? "" : "s", lines->words[0]);
   if (!LinesWhole(lines, 0, &rows) || !LinesWhole(lines, 1, &columns)) return false;
   if (fmax(rows, columns) >= (double)PETSC_MAX_INT)
     return LinesComplain(lines, "a %.15g x %.15g matrix is too large for this PETSc's %d-bit indices.", rows, columns,
