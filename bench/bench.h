@@ -34,12 +34,13 @@ extern BenchState bench;
 typedef enum {
   BENCH_STOCK,  /* the plugin off, on all ranks */
   BENCH_OURS,   /* the plugin on; on rank 0 with all cores as threads, unless -our_ranks asks for more ranks */
-  BENCH_SINGLE, /* the plugin off, on rank 0 with all cores free: one stock rank, MKL, cuSPARSE, our C API */
+  BENCH_SINGLE, /* the plugin off, on rank 0 with all cores free: one stock rank */
+  BENCH_ARRAYS, /* the same without c->A, for what takes bench.csr: MKL, cuSPARSE, our C API */
   BENCH_SIDES
 } BenchSide;
 
 /* Everything is borrowed, and NULL without an operator. x holds the same numbers in [-1, 1] on each side and must not
-   be changed; y is for results. A stock matrix lasts for all suites, so it must keep its values. Ours is new in each. */
+   be changed; y is for results. A lasts for all suites, so it must keep its values, and ours may be packed already. */
 typedef struct {
   BenchSide side;
   MPI_Comm  comm;
@@ -51,6 +52,8 @@ typedef PetscErrorCode BenchCall(BenchCase *c, void *data);
 
 /* Calls body on the ranks of a side, while the other ranks sleep. */
 PetscErrorCode BenchRun(BenchSide side, BenchCall *body, void *data);
+/* Destroys the matrix and vectors of a side; its next run makes new ones. */
+PetscErrorCode BenchSideClear(BenchSide side);
 /* A further matrix of the current operator for the side, which the caller destroys. */
 PetscErrorCode BenchMatCreate(const BenchCase *c, Mat *A);
 /* Makes c->A count as having new values, which are the old ones. On CUDA they stay on the device. */
@@ -88,6 +91,7 @@ PetscErrorCode BenchSpeedup(const char measure[], const char rival[], double our
 PetscErrorCode BenchCost(const char measure[], const char unit[], double our_seconds, double unit_seconds);
 /* Bytes, as a multiple of other bytes; BenchCSRBytes() is the usual unit. */
 PetscErrorCode BenchMemory(const char measure[], const char unit[], double our_bytes, double unit_bytes);
+PetscErrorCode BenchSeconds(const char measure[], double seconds);
 PetscErrorCode BenchCount(const char measure[], double count);
 double         BenchCSRBytes(void);
 /* For a suite with no operator: names the column of the figures that follow, such as "order 8". */

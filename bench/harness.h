@@ -7,8 +7,6 @@
 
 PetscErrorCode BenchSidesBegin(void);
 PetscErrorCode BenchSidesEnd(void);
-/* Destroys the matrix and vectors of a side; its next run makes new ones. */
-PetscErrorCode BenchSideClear(BenchSide side);
 /* Puts this rank's threads on their cores. OpenMP may have replaced threads since the last call. */
 void BenchPin(BenchSide side);
 /* For work that is not timed, on rank 0. */

@@ -116,8 +116,11 @@ static PetscErrorCode RunOperator(const Plan *plan, const char name[], double sc
   for (PetscInt k = 0; k < plan->suites; k++) {
     const BenchSuite *suite = suites[plan->suite[k]].suite;
     BenchReportSuite(suites[plan->suite[k]].name);
-    if (suite->each) PetscCall(suite->each());
-    PetscCall(BenchSideClear(BENCH_OURS));
+    if (!suite->each) continue;
+    const double start = MPI_Wtime();
+    PetscCall(suite->each());
+    if (!bench.rehearsal)
+      PetscCall(PetscPrintf(PETSC_COMM_WORLD, "  %s took %.2f s\n", suites[plan->suite[k]].name, MPI_Wtime() - start));
   }
   PetscCall(BenchOperatorEnd(&matrix));
   PetscFunctionReturn(0);

@@ -1,4 +1,4 @@
-/* The current operator in the forms that the vendor libraries take. Use these on the side BENCH_SINGLE. */
+/* The current operator in the forms that the vendor libraries take. Use these on the side BENCH_ARRAYS. */
 #ifndef BENCH_PEERS_H
 #define BENCH_PEERS_H
 

@@ -1,9 +1,9 @@
 /* Checks of results, and the figures as CSV and as a closing table. Only rank 0 keeps them. */
 #include "harness.h"
 
-enum { MOST_FIGURES = 4096, COLUMN = 32, WORDS = 96 };
+enum { MOST_FIGURES = 4096, COLUMN = 32, WORDS = 160 };
 
-typedef enum { SPEEDUP, COST, MEMORY, COUNT } Kind;
+typedef enum { SPEEDUP, COST, MEMORY, SECONDS, COUNT } Kind;
 
 typedef struct {
   const char *suite;
@@ -32,9 +32,9 @@ PetscErrorCode BenchReportBegin(const char csv_file[])
   if (world_rank || !*csv_file) PetscFunctionReturn(0);
   PetscCall(PetscFOpen(PETSC_COMM_SELF, csv_file, "a", &csv));
   if (ftell(csv) <= 0)
-    PetscCall(
-        PetscFPrintf(PETSC_COMM_SELF, csv,
-                     "device,cores,our_ranks,suite,operator,rows,nonzeros,kind,measure,against,ours,theirs,ratio\n"));
+    PetscCall(PetscFPrintf(PETSC_COMM_SELF, csv,
+                           "scalar,index_bits,device,cores,our_ranks,suite,operator,rows,nonzeros,kind,measure,against,"
+                           "ours,theirs,ratio\n"));
   PetscFunctionReturn(0);
 }
 
@@ -120,8 +120,8 @@ static PetscErrorCode WriteField(const char text[])
 
 static PetscErrorCode Record(Kind kind, const char measure[], const char against[], double ours, double theirs)
 {
-  static const char *const kinds[] = {"speedup", "cost", "memory", "count"};
-  static const char *const links[] = {", speed-up over ", ", in ", ", in ", ""};
+  static const char *const kinds[] = {"speedup", "cost", "memory", "seconds", "count"};
+  static const char *const links[] = {", speed-up over ", ", in ", ", in ", ", milliseconds", ""};
   const double             ratio   = kind == SPEEDUP ? theirs / ours : ours / theirs;
 
   PetscFunctionBeginUser;
@@ -132,8 +132,9 @@ static PetscErrorCode Record(Kind kind, const char measure[], const char against
   (void)snprintf(figure->row, WORDS, "%s%s%s", measure, links[kind], against);
   memcpy(figure->column, column, COLUMN);
   if (!csv) PetscFunctionReturn(0);
-  PetscCall(PetscFPrintf(PETSC_COMM_SELF, csv, "%s,%d,%d,%s,", bench.device ? "cuda" : "cpu", bench.cores,
-                         bench.our_ranks, suite));
+  PetscCall(PetscFPrintf(PETSC_COMM_SELF, csv, "%s %s,%d,%s,%d,%d,%s,", KK_COMPLEX ? "complex" : "real",
+                         KK_SINGLE ? "single" : "double", KK_INDEX64 ? 64 : 32, bench.device ? "cuda" : "cpu",
+                         bench.cores, bench.our_ranks, suite));
   PetscCall(WriteField(bench.name ? bench.name : column));
   PetscCall(PetscFPrintf(PETSC_COMM_SELF, csv, "%" PetscInt_FMT ",%" PetscInt_FMT ",%s,", bench.csr.rows, bench.csr.nnz,
                          kinds[kind]));
@@ -156,6 +157,11 @@ PetscErrorCode BenchCost(const char measure[], const char unit[], double our_sec
 PetscErrorCode BenchMemory(const char measure[], const char unit[], double our_bytes, double unit_bytes)
 {
   return Record(MEMORY, measure, unit, our_bytes, unit_bytes);
+}
+
+PetscErrorCode BenchSeconds(const char measure[], double seconds)
+{
+  return Record(SECONDS, measure, "", seconds, 1e-3);
 }
 
 PetscErrorCode BenchCount(const char measure[], double count)
@@ -193,7 +199,7 @@ static void PrintRow(const Figure *first)
     if (!OpensColumn(first, head)) continue;
     const Figure *f = Find(first, first->row, head->column);
     if (!f) printf(" %16s", "");
-    else if (f->kind == COUNT) printf(" %16.6g", f->ours);
+    else if (f->kind == COUNT || f->kind == SECONDS) printf(" %16.6g", f->ratio);
     else printf(" %6.2f (%7.4g)", f->ratio, f->ours * (f->kind == MEMORY ? 1e-6 : 1e3));
     if (f) log_sum += log(f->ratio), count++;
   }

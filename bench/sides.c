@@ -60,8 +60,9 @@ static PetscErrorCode FindCores(void)
 
 PetscErrorCode BenchSidesBegin(void)
 {
-  const int      threads          = bench.cores / bench.our_ranks;
-  const int      step[]           = {[BENCH_STOCK] = 1, [BENCH_OURS] = threads, [BENCH_SINGLE] = bench.cores};
+  const int threads = bench.cores / bench.our_ranks;
+  const int step[]  = {
+       [BENCH_STOCK] = 1, [BENCH_OURS] = threads, [BENCH_SINGLE] = bench.cores, [BENCH_ARRAYS] = bench.cores};
   char           backend_name[16] = "";
   PetscBool      given;
   PetscKKBackend backend;
@@ -192,8 +193,13 @@ static PetscErrorCode CaseCreate(BenchCase *c)
   PetscInt     first, last;
 
   PetscFunctionBeginUser;
-  PetscCall(BenchMatCreate(c, &c->A));
-  PetscCall(MatCreateVecs(c->A, &c->x, &c->y));
+  if (c == &cases[BENCH_ARRAYS]) {
+    PetscCall(VecCreateSeq(c->comm, bench.csr.rows, &c->x));
+    PetscCall(VecDuplicate(c->x, &c->y));
+  } else {
+    PetscCall(BenchMatCreate(c, &c->A));
+    PetscCall(MatCreateVecs(c->A, &c->x, &c->y));
+  }
   PetscCall(VecGetOwnershipRange(c->x, &first, &last));
   PetscCall(VecGetArrayWrite(c->x, &x));
 #pragma omp parallel for schedule(static)
@@ -201,7 +207,7 @@ static PetscErrorCode CaseCreate(BenchCase *c)
     ((kk_scalar *)x)[i - first] = kk_make((kk_real)(2 * uniform(i, -1) - 1), (kk_real)(2 * uniform(i, -2) - 1));
   PetscCall(VecRestoreArrayWrite(c->x, &x));
   /* This puts the matrix and both vectors on the device. */
-  PetscCall(BenchMult(c, NULL));
+  if (c->A) PetscCall(BenchMult(c, NULL));
   PetscFunctionReturn(0);
 }
 
@@ -224,7 +230,7 @@ PetscErrorCode BenchRun(BenchSide side, BenchCall *body, void *data)
   PetscCall(PetscKKSetEnabled((PetscBool)(side == BENCH_OURS)));
   if (c->comm != MPI_COMM_NULL) {
     BenchPin(side);
-    if (bench.name && !c->A) PetscCall(CaseCreate(c));
+    if (bench.name && !c->x) PetscCall(CaseCreate(c));
     c->side = side;
     PetscCall(body(c, data));
   }

@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 
 void give_up(const char cause[])
 {
@@ -10,10 +11,15 @@ void give_up(const char cause[])
   exit(EXIT_FAILURE);
 }
 
+/* Huge pages spare the generators most page faults, and the peers that read these arrays most TLB misses. */
 void *allocate(int64_t count, size_t size)
 {
-  void *memory = calloc((size_t)count + 1, size);
+  const size_t page = 4096, bytes = (size_t)count * size;
+  char        *memory = calloc((size_t)count + 1, size);
   if (!memory) give_up("memory ran out; lower -scale");
+#ifdef MADV_HUGEPAGE
+  if (bytes >= 1024 * page) (void)madvise(memory + (page - (uintptr_t)memory % page), bytes - page, MADV_HUGEPAGE);
+#endif
   return memory;
 }
 

@@ -4,6 +4,7 @@
 typedef struct {
   Vec    product; /* stock PETSc's */
   double ours, pack, refresh, bytes, vendor;
+  double vendor_symmetric; /* 0 unless it was timed */
 } Figures;
 
 static PetscErrorCode Stock(BenchCase *c, void *data)
@@ -56,10 +57,9 @@ static PetscErrorCode MultMKL(BenchCase *c, void *data)
 }
 
 /* The inspector-executor multiply, told to expect a great many calls. */
-static PetscErrorCode TimeMKL(BenchCase *c, void *data)
+static PetscErrorCode TimeMKLAs(BenchCase *c, sparse_matrix_type_t type, Vec product, double *seconds)
 {
-  Figures   *f = data;
-  MKLProduct p = {.kind = {.type = SPARSE_MATRIX_TYPE_GENERAL}};
+  MKLProduct p = {.kind = {type, SPARSE_FILL_MODE_UPPER, SPARSE_DIAG_NON_UNIT}};
 
   PetscFunctionBeginUser;
   PetscCall(BenchMKLCreate(&p.A));
@@ -69,11 +69,21 @@ static PetscErrorCode TimeMKL(BenchCase *c, void *data)
   PetscCall(VecSet(c->y, 0));
   PetscCall(VecGetArrayRead(c->x, &p.x));
   PetscCall(VecGetArray(c->y, &p.y));
-  PetscCall(BenchTime(c, MultMKL, &p, &f->vendor));
+  PetscCall(BenchTime(c, MultMKL, &p, seconds));
   PetscCall(VecRestoreArray(c->y, &p.y));
   PetscCall(VecRestoreArrayRead(c->x, &p.x));
-  PetscCall(BenchCheck("MKL", c->y, f->product, BENCH_ROUNDING));
+  PetscCall(BenchCheck("MKL", c->y, product, BENCH_ROUNDING));
   BenchCallVendor(mkl_sparse_destroy(p.A));
+  PetscFunctionReturn(0);
+}
+
+static PetscErrorCode TimeMKL(BenchCase *c, void *data)
+{
+  Figures *f = data;
+
+  PetscFunctionBeginUser;
+  PetscCall(TimeMKLAs(c, SPARSE_MATRIX_TYPE_GENERAL, f->product, &f->vendor));
+  if (bench.spd) PetscCall(TimeMKLAs(c, SPARSE_MATRIX_TYPE_SYMMETRIC, f->product, &f->vendor_symmetric));
   PetscFunctionReturn(0);
 }
 static BenchCall *const time_mkl = TimeMKL;
@@ -144,11 +154,14 @@ static PetscErrorCode Run(void)
   PetscFunctionBeginUser;
   PetscCall(BenchStockMultiply(&stock));
   PetscCall(BenchRun(BENCH_STOCK, Stock, &f));
+  PetscCall(BenchSideClear(BENCH_OURS));
   PetscCall(BenchRun(BENCH_OURS, Ours, &f));
   PetscCall(BenchSpeedup("MatMult", "stock", f.ours, stock));
   if (vendor && bench.vendors) {
-    PetscCall(BenchRun(BENCH_SINGLE, vendor, &f));
+    PetscCall(BenchRun(BENCH_ARRAYS, vendor, &f));
     PetscCall(BenchSpeedup("MatMult", bench.device ? "cuSPARSE" : "MKL", f.ours, f.vendor));
+    if (f.vendor_symmetric > 0)
+      PetscCall(BenchSpeedup("MatMult", "MKL told of the symmetry", f.ours, f.vendor_symmetric));
   }
   PetscCall(BenchCost("first packing", "stock multiplies", f.pack, stock));
   PetscCall(BenchCost("new values", "stock multiplies", f.refresh, stock));

@@ -115,6 +115,21 @@ static PetscErrorCode TimeSolves(BenchCase *c, void *trial)
   PetscFunctionReturn(0);
 }
 
+static PetscErrorCode ReportTrial(BenchSide side, const Trial *t)
+{
+  const char *const who = side == BENCH_OURS ? "ours" : "stock";
+  char              measure[LENGTH];
+
+  PetscFunctionBeginUser;
+  PetscCall(PetscSNPrintf(measure, sizeof measure, "%s %s, iterations", who, t->options));
+  PetscCall(BenchCount(measure, (double)t->time.its));
+  PetscCall(PetscSNPrintf(measure, sizeof measure, "%s %s, solve phase", who, t->options));
+  PetscCall(BenchSeconds(measure, t->time.solve));
+  PetscCall(PetscSNPrintf(measure, sizeof measure, "%s %s, with set-up", who, t->options));
+  PetscCall(BenchSeconds(measure, t->time.setup + t->time.first));
+  PetscFunctionReturn(0);
+}
+
 /* The least times of a side's candidates. first is that of set-up and first solve together, and setup belongs to the
    candidate with the best solve. */
 static PetscErrorCode Best(BenchSide side, const char suite[], const char candidates[], Timing *best)
@@ -134,6 +149,7 @@ static PetscErrorCode Best(BenchSide side, const char suite[], const char candid
     PetscCall(BenchRun(side, TimeSolves, &t));
     /* The recurrence's residual drifts from the true one by rounding. */
     PetscCall(BenchExpect(options, t.time.residual, (KK_SINGLE ? 10 : 1.05) * TOLERANCE));
+    PetscCall(ReportTrial(side, &t));
     const double total = fmin(best->first, t.time.setup + t.time.first);
     if (!(t.time.solve >= best->solve)) *best = t.time;
     best->first = total;
