@@ -21,7 +21,9 @@ set_target_properties(petsckk-bench PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJEC
 target_include_directories(petsckk-bench PRIVATE . ../src/kernels ${CMAKE_CURRENT_BINARY_DIR}/generated)
 target_link_libraries(petsckk-bench PRIVATE petsckk petsckk_kernels kk::petsc ${KK_BLAS_LIBRARIES})
 if(KK_OPENMP)
-  target_link_libraries(petsckk-bench PRIVATE OpenMP::OpenMP_C)
+  # The flag, not the library's path: a PETSc from conda brings its own libgomp, about which CMake would warn.
+  target_compile_options(petsckk-bench PRIVATE "$<$<COMPILE_LANGUAGE:C>:SHELL:${OpenMP_C_FLAGS}>")
+  target_link_options(petsckk-bench PRIVATE "SHELL:${OpenMP_C_FLAGS}")
 else()
   target_compile_options(petsckk-bench PRIVATE $<$<COMPILE_LANGUAGE:C>:-Wno-unknown-pragmas>)
 endif()
