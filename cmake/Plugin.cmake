@@ -1,11 +1,6 @@
 # The plugin. A shared build has two parts: petsckk, the loader, which links no PETSc; and petsckk_plugin, which the
 # loader opens privately. A static build is the plugin alone, under the name petsckk.
 file(GLOB plugin_sources CONFIGURE_DEPENDS src/plugin/*.c src/mat/*.c src/pc/*.c src/ksp/*.c src/vec/*.c)
-file(GLOB multiply_sources CONFIGURE_DEPENDS src/kernels/matrix*.c)
-list(APPEND plugin_sources src/interim/gs2.c)
-if(NOT multiply_sources)
-  list(APPEND plugin_sources src/interim/sparse.c)
-endif()
 set(plugin petsckk)
 if(BUILD_SHARED_LIBS)
   set(plugin petsckk_plugin)

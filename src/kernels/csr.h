@@ -41,8 +41,4 @@ KK_INTERN kk_status kk_rearranged_refresh(kk_context *ctx, const kk_scalar *val,
 KK_INTERN int64_t   kk_rearranged_bytes(const kk_rearranged *copy);
 KK_INTERN void      kk_rearranged_clear(kk_context *ctx, kk_rearranged *copy);
 
-/* to[k] = from[source[k]] for count entries, conjugated if asked. */
-KK_INTERN kk_status kk_gather(kk_context *ctx, const kk_scalar *from, const kk_int *source, kk_int count,
-                              bool conjugate, kk_scalar *to);
-
 #endif

@@ -132,7 +132,7 @@ static kk_status multiply(kk_matrix *m, kk_real alpha, const kk_scalar *x, const
   m->recent++;
   const bool listed = m->nonempty && z == y;
   if (is_packed(m) && !listed) {
-    const kk_sweep sweep = {.a = {&m->packed}, .alpha = alpha, .x = x, .term = {{1, z}}, .y = y, .last = m->a.rows};
+    const kk_sweep sweep = {.a = {&m->packed}, .alpha = alpha, .x = x, .term = {{1, z, 0}}, .y = y, .last = m->a.rows};
     return kk_sweep_run(m->ctx, &sweep, 1);
   }
   const kk_product product = {m->a, listed ? m->nonempty : NULL, m->nonempty_rows, alpha, x, z, y};

@@ -16,6 +16,7 @@ void kk_packed_clear(kk_context *ctx, kk_packed *packed)
     void            *arrays[] = {form->start, form->length,   form->rank,  form->wide,      form->page,      form->low,
                                  form->high,  form->long_row, form->piece, form->piece_col, form->piece_val, form->piece_sum};
     for (size_t k = 0; k < sizeof(arrays) / sizeof(*arrays); k++) kk_free(ctx, arrays[k]);
+    kk_free(ctx->host, form->host_long_row);
   }
   kk_free(ctx, packed->val);
   memset(packed, 0, sizeof(*packed));

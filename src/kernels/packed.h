@@ -79,11 +79,12 @@ typedef struct {
   kk_high_bits *high;   /* one a position; NULL if no slice is wide */
 
   kk_int     long_rows, pieces;
-  kk_span   *long_row;  /* long_rows, ascending; begin and end count pieces */
-  kk_piece  *piece;     /* pieces */
-  kk_int    *piece_col; /* one for each entry of a long row */
-  kk_scalar *piece_val; /* likewise */
-  kk_scalar *piece_sum; /* KK_MAX_COLUMNS * pieces; written by each sweep */
+  kk_span   *long_row;      /* long_rows, ascending; begin and end count pieces */
+  kk_span   *host_long_row; /* a copy in host memory, with an end mark */
+  kk_piece  *piece;         /* pieces */
+  kk_int    *piece_col;     /* one for each entry of a long row */
+  kk_scalar *piece_val;     /* likewise */
+  kk_scalar *piece_sum;     /* KK_MAX_COLUMNS * pieces; written by each sweep */
 } kk_jagged;
 
 KK_INLINE kk_int kk_wide_column(unsigned high, unsigned low)
@@ -96,15 +97,16 @@ KK_INLINE kk_int kk_paged_column(unsigned page, unsigned low)
   return (kk_int)(page << KK_PAGE_BITS | low % (1 << KK_PAGE_BITS));
 }
 
-KK_INLINE const kk_span *kk_jagged_long_row(const kk_jagged *form, int64_t i)
+/* The first of count long rows from row i on, or the end mark. */
+KK_INLINE const kk_span *kk_find_long_row(const kk_span *long_row, kk_int count, int64_t i)
 {
-  kk_int first = 0, last = form->long_rows - 1;
-  while (first < last) {
-    const kk_int middle = first + (last - first) / 2;
-    if (form->long_row[middle].row < i) first = middle + 1;
-    else last = middle;
+  kk_int first = 0;
+  while (first < count) {
+    const kk_int middle = first + (count - first) / 2;
+    if (long_row[middle].row < i) first = middle + 1;
+    else count = middle;
   }
-  return &form->long_row[first];
+  return &long_row[first];
 }
 
 typedef struct {
@@ -146,9 +148,14 @@ KK_INLINE int64_t kk_packed_reach(const kk_packed *packed)
   return form->count ? kk_max(-(int64_t)form->offset[0], form->offset[form->count - 1]) : 0;
 }
 
-KK_INLINE kk_int kk_packed_pieces(const kk_packed *packed)
+/* The pieces of the long rows from first to last, as begin and end. packed may be NULL. */
+KK_INLINE kk_span kk_packed_pieces(const kk_packed *packed, kk_int first, kk_int last)
 {
-  return packed && !packed->by_diagonals ? packed->jagged.pieces : 0;
+  kk_span pieces = {first, 0, 0};
+  if (!packed || packed->by_diagonals || !packed->jagged.long_rows) return pieces;
+  pieces.begin = kk_find_long_row(packed->jagged.host_long_row, packed->jagged.long_rows, first)->begin;
+  pieces.end   = kk_find_long_row(packed->jagged.host_long_row, packed->jagged.long_rows, last)->begin;
+  return pieces;
 }
 
 KK_INLINE size_t kk_packed_value_size(const kk_packed *packed)

@@ -2,9 +2,10 @@
 #include "pass.h"
 
 /* Turns spans of entries into spans of pieces, in host memory, and copies both to the form. */
-static kk_status cut_long_rows(kk_context *ctx, kk_span *row, kk_piece **host_pieces, kk_packed *packed)
+static kk_status cut_long_rows(kk_context *ctx, kk_piece **host_pieces, kk_packed *packed)
 {
   kk_jagged *form = &packed->jagged;
+  kk_span   *row  = form->host_long_row;
   KK_TRY(kk_copy(ctx, form->long_row, form->long_rows, sizeof(*row), row));
   for (kk_int r = 0; r < form->long_rows; r++) form->pieces += (kk_int)kk_ceil_div(row[r].end - row[r].begin, KK_PIECE);
   KK_TRY(kk_alloc(ctx->host, form->pieces, sizeof(kk_piece), host_pieces));
@@ -19,6 +20,7 @@ static kk_status cut_long_rows(kk_context *ctx, kk_span *row, kk_piece **host_pi
     }
     row[r] = (kk_span){row[r].row, first, pieces};
   }
+  row[form->long_rows] = (kk_span){packed->rows, pieces, pieces};
   KK_TRY(kk_packed_alloc(ctx, pieces, sizeof(kk_piece), packed, &form->piece));
   KK_TRY(kk_packed_alloc(ctx, entries, sizeof(kk_int), packed, &form->piece_col));
   KK_TRY(kk_packed_alloc(ctx, entries, sizeof(kk_scalar), packed, &form->piece_val));
@@ -29,14 +31,13 @@ static kk_status cut_long_rows(kk_context *ctx, kk_span *row, kk_piece **host_pi
 
 static kk_status lay_out_long_rows(kk_context *ctx, const kk_rows *a, kk_packed *packed)
 {
-  kk_jagged *form   = &packed->jagged;
-  kk_span   *rows   = NULL;
-  kk_piece  *pieces = NULL;
+  kk_jagged *form = &packed->jagged;
+
+  kk_piece *pieces = NULL;
   KK_TRY(kk_rows_longer_than(ctx, a, form->limit, &form->long_row, &form->long_rows));
   packed->bytes += form->long_rows * (int64_t)sizeof(kk_span);
-  KK_TRY(kk_alloc(ctx->host, form->long_rows, sizeof(*rows), &rows));
-  const kk_status status = cut_long_rows(ctx, rows, &pieces, packed);
-  kk_free(ctx->host, rows);
+  KK_TRY(kk_alloc(ctx->host, form->long_rows + 1, sizeof(kk_span), &form->host_long_row));
+  const kk_status status = cut_long_rows(ctx, &pieces, packed);
   kk_free(ctx->host, pieces);
   return status;
 }

@@ -12,9 +12,12 @@ typedef enum {
   KK_PASS_PAGES,          /* for each row: enter the pages in the slice's table; max is the reach */
   KK_PASS_FILL_PIECES,    /* for each piece: copy the entries */
   KK_PASS_SELECT,         /* for each slice: count the longer rows, or list them */
-  KK_PASS_SPLIT,          /* for each row: find where L ends and U begins; sum counts L and max names a bad row */
-  KK_PASS_DIAGONAL,       /* for each row: invert the diagonal; max names a zero */
-  KK_PASS_GATHER          /* for each entry: copy from another position */
+  KK_PASS_SPLIT,    /* for each row: find where L ends and U begins; the sums count them, and max names a bad row */
+  KK_PASS_DIAGONAL, /* for each row: invert the diagonal; max names a zero */
+  KK_PASS_BLOCKS,   /* for each diagonal block: factor it; max names a zero pivot */
+  KK_PASS_WEIGHTS,  /* for each row: the scaling and the first vector of the Arnoldi process */
+  KK_PASS_PERMUTE,  /* for each row of a permuted matrix: its columns, and where its values come from */
+  KK_PASS_GATHER    /* for each entry: copy from another position */
 } kk_pass;
 
 enum { KK_SAMPLES = 128 };
@@ -31,14 +34,35 @@ enum {
 
 /* What a pass finds, combined over its items by sum, maximum and bitwise or, and so in any order. */
 typedef struct {
-  unsigned long long sum, max, flags;
+  unsigned long long sum, second_sum, max, flags;
 } kk_tally;
+
+KK_INLINE void kk_tally_max(kk_tally *tally, unsigned long long value)
+{
+  if (value > tally->max) tally->max = value;
+}
+
+/* A bijection that spreads each bit over all: the finalizer of Steele, Lea and Flood's SplitMix. */
+KK_INLINE uint64_t kk_mix(uint64_t bits)
+{
+  bits = (bits ^ (bits >> 30)) * 0xbf58476d1ce4e5b9ULL;
+  bits = (bits ^ (bits >> 27)) * 0x94d049bb133111ebULL;
+  return bits ^ (bits >> 31);
+}
 
 /* A row as a tally's max, so that the first row wins; and the way back. */
 KK_INLINE unsigned long long kk_first_row(unsigned long long row_or_max)
 {
   return ~row_or_max;
 }
+
+/* to[k] = [to[k] +] scale[s] from[s] with s = source[k], where scale may be NULL. Without one, a negative s gives 0. */
+typedef struct {
+  const kk_int    *source;
+  const kk_scalar *from, *scale;
+  kk_scalar       *to;
+  bool             conjugate, add;
+} kk_gathering;
 
 typedef struct {
   kk_rows a;
@@ -54,17 +78,24 @@ typedef struct {
       kk_span *list;
     } select;
     struct {
-      kk_int         block;
-      kk_int        *lower_end, *upper_begin;
-      const kk_real *growth; /* NULL, or what each diagonal entry's modulus gains */
-      kk_scalar     *inverse, *blocks;
+      kk_int        block;
+      const kk_int *name;    /* NULL, or each row's number in reports; negative for an empty row that only pads */
+      kk_rows       outside; /* adds to the diagonal, by the rows' names, if it has entries */
+      kk_int       *lower_end, *upper_begin;
+      kk_scalar    *inverse;
+      kk_scalar    *factors, *pivots; /* block * block a block: P B^T = L U and P, by columns */
     } split;
     struct {
-      const kk_int    *source;
-      const kk_scalar *from;
-      kk_scalar       *to;
-      bool             conjugate;
-    } gather;
+      const kk_scalar *inverse; /* row i's diagonal entry is at i * block + i % block */
+      kk_int           block;
+      kk_scalar       *root, *inverse_root, *start;
+    } weights;
+    struct {
+      const kk_int *order, *position; /* new row to old, or negative; old to new */
+      const kk_int *row_start;
+      kk_int       *col, *source;
+    } permute;
+    kk_gathering gather;
   };
 } kk_pass_job;
 
@@ -80,6 +111,14 @@ static inline kk_status kk_pass_run(kk_context *ctx, kk_pass pass, const kk_pass
                                     kk_tally *tally)
 {
   return KK_OPS(ctx, kk_pass_ops)->run(ctx, pass, job, count, tally);
+}
+
+static inline kk_status kk_gather(kk_context *ctx, kk_gathering gathering, int64_t count)
+{
+  kk_pass_job job;
+  job.a.nnz  = 0;
+  job.gather = gathering;
+  return kk_pass_run(ctx, KK_PASS_GATHER, &job, count, NULL);
 }
 
 /* Replaces count numbers in the context's memory by their running sums from 0, and appends the total. */

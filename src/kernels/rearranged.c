@@ -2,14 +2,6 @@
 #include "csr.h"
 #include "pass.h"
 
-kk_status kk_gather(kk_context *ctx, const kk_scalar *from, const kk_int *source, kk_int count, bool conjugate,
-                    kk_scalar *to)
-{
-  kk_pass_job job = {.gather = {.source = source, .from = from, .conjugate = conjugate}};
-  job.gather.to   = to;
-  return kk_pass_run(ctx, KK_PASS_GATHER, &job, count, NULL);
-}
-
 kk_status kk_rearranged_alloc(kk_context *ctx, kk_int rows, kk_int cols, kk_int nnz, kk_rearranged *copy)
 {
   *copy = (kk_rearranged){.rows = rows, .cols = cols, .nnz = nnz};
@@ -31,7 +23,8 @@ kk_status kk_rearranged_refresh(kk_context *ctx, const kk_scalar *val, bool conj
                                 kk_csr *csr)
 {
   *csr = (kk_csr){copy->rows, copy->cols, copy->nnz, copy->row_start, copy->col, copy->val};
-  return kk_gather(ctx, val, copy->source, copy->nnz, conjugate, copy->val);
+  return kk_gather(ctx, (kk_gathering){.source = copy->source, .from = val, .to = copy->val, .conjugate = conjugate},
+                   copy->nnz);
 }
 
 int64_t kk_rearranged_bytes(const kk_rearranged *copy)

@@ -13,6 +13,7 @@ enum { KK_MAX_TERMS = 3 };
 typedef struct {
   kk_real          c;
   const kk_scalar *v; /* NULL ends the terms */
+  int64_t          ld;
 } kk_term;
 
 /* Each v may be x or y. y may be x only for jagged matrices whose rows in the range do not refer to each other. */
@@ -25,7 +26,7 @@ typedef struct {
   bool             add;
   kk_scalar       *y;
   kk_int           first, last; /* the rows; first is a multiple of KK_SLICE */
-  int              columns;     /* 0 for one vector; else up to KK_MAX_COLUMNS of x and y, without terms */
+  int              columns;     /* 0 for one vector; else up to KK_MAX_COLUMNS of x, y and each v */
   int64_t          ldx, ldy;
 } kk_sweep;
 
@@ -46,13 +47,13 @@ KK_INLINE kk_scalar kk_scale_add(kk_real c, kk_scalar a, kk_scalar b)
   return kk_make(kk_real_fma(c, kk_re(a), kk_re(b)), kk_real_fma(c, kk_im(a), kk_im(b)));
 }
 
-/* The sum of the terms for n rows from i. */
-KK_INLINE void kk_sweep_terms(const kk_sweep *sweep, int64_t i, int n, kk_scalar *KK_RESTRICT terms)
+/* The sum of the terms for n rows from i in the given column. */
+KK_INLINE void kk_sweep_terms(const kk_sweep *sweep, int64_t i, int n, int column, kk_scalar *KK_RESTRICT terms)
 {
   for (int l = 0; l < n; l++) terms[l] = kk_zero();
   for (int t = 0; t < KK_MAX_TERMS && sweep->term[t].v; t++) {
     const kk_term term = sweep->term[t];
-    for (int l = 0; l < n; l++) terms[l] = kk_scale_add(term.c, term.v[i + l], terms[l]);
+    for (int l = 0; l < n; l++) terms[l] = kk_scale_add(term.c, term.v[column * term.ld + i + l], terms[l]);
   }
 }
 

@@ -170,6 +170,7 @@ PetscErrorCode KKCheckProduct(const char operation[], const kk_csr *a, kk_op op,
 PetscErrorCode KKRegisterMat(void);
 PetscErrorCode KKEnableMat(PetscBool on);
 PetscErrorCode KKRegisterGS2(void);
+PetscErrorCode KKRegisterMCGS(void);
 PetscErrorCode KKRegisterFactor(void);
 PetscErrorCode KKEnableFactor(PetscBool on);
 PetscErrorCode KKRegisterCG(void);

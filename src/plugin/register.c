@@ -44,6 +44,7 @@ PetscErrorCode PetscKKInitializePackage(void)
   Initialized = PETSC_TRUE;
   PetscCall(KKRegisterMat());
   PetscCall(KKRegisterGS2());
+  PetscCall(KKRegisterMCGS());
   PetscCall(KKRegisterFactor());
   PetscCall(KKRegisterCG());
   PetscCall(PetscRegisterFinalize(PetscKKFinalizePackage));

@@ -8,11 +8,13 @@ static __device__ void combine(kk_tally mine, kk_tally *total)
   if (!total) return;
   for (int distance = KK_WARP / 2; distance > 0; distance /= 2) {
     mine.sum += __shfl_xor_sync(KK_FULL_WARP, mine.sum, distance);
+    mine.second_sum += __shfl_xor_sync(KK_FULL_WARP, mine.second_sum, distance);
     mine.flags |= __shfl_xor_sync(KK_FULL_WARP, mine.flags, distance);
     kk_tally_max(&mine, __shfl_xor_sync(KK_FULL_WARP, mine.max, distance));
   }
   if (threadIdx.x % KK_WARP) return;
   if (mine.sum) atomicAdd(&total->sum, mine.sum);
+  if (mine.second_sum) atomicAdd(&total->second_sum, mine.second_sum);
   if (mine.max) atomicMax(&total->max, mine.max);
   if (mine.flags) atomicOr(&total->flags, mine.flags);
 }

@@ -48,7 +48,7 @@ static __device__ __forceinline__ void add_diagonals(const kk_packed &a, kk_int 
 static __device__ kk_scalar sum_long_rows(const kk_jagged &form, int64_t i, bool is_long, const kk_scalar *piece_sum)
 {
   const int     lane = static_cast<int>(threadIdx.x % KK_WARP);
-  const kk_span row  = is_long ? *kk_jagged_long_row(&form, i) : kk_span{};
+  const kk_span row  = is_long ? *kk_find_long_row(form.long_row, form.long_rows, i) : kk_span{};
   kk_scalar     sum  = row.end - row.begin == 1 ? piece_sum[row.begin] : kk_zero();
   for (unsigned rest = __ballot_sync(KK_FULL_WARP, row.end - row.begin > 1); rest; rest &= rest - 1) {
     const int    owner = __ffs(static_cast<int>(rest)) - 1;
@@ -142,7 +142,7 @@ static __global__ __launch_bounds__(KK_BLOCK, BLOCKS) void sweep_kernel(const __
   const int        leftmost = COLUMNS > 1 ? static_cast<int>(blockIdx.x % job.groups) * COLUMNS : 0;
   int              column[COLUMNS];
   const kk_scalar *x[COLUMNS];
-  kk_scalar        sum[COLUMNS] = {}, terms = kk_zero();
+  kk_scalar        sum[COLUMNS] = {};
 #pragma unroll
   for (int c = 0; c < COLUMNS; c++) {
     column[c] = COLUMNS > 1 ? min(leftmost + c, sweep.columns - 1) : 0;
@@ -163,18 +163,20 @@ static __global__ __launch_bounds__(KK_BLOCK, BLOCKS) void sweep_kernel(const __
       for (int c = 0; c < COLUMNS; c++) sum[c] += partial[c][threadIdx.x + other * KK_WARP];
   }
   if (!stores) return;
-  if (COLUMNS == 1) kk_sweep_terms(&sweep, i, 1, &terms);
+  kk_scalar terms[COLUMNS];
+#pragma unroll
+  for (int c = 0; c < COLUMNS; c++) kk_sweep_terms(&sweep, i, 1, column[c], &terms[c]);
 #pragma unroll
   for (int c = 0; c < COLUMNS; c++)
-    if (column[c] == leftmost + c) kk_sweep_store(&sweep, i, 1, column[c], &terms, &sum[c]);
+    if (column[c] == leftmost + c) kk_sweep_store(&sweep, i, 1, column[c], &terms[c], &sum[c]);
 }
 
 /* A warp takes a piece. */
-static __global__ void pieces_kernel(const __grid_constant__ kk_jagged form, const kk_scalar *x, int64_t ldx,
-                                     int columns)
+static __global__ void pieces_kernel(const __grid_constant__ kk_jagged form, kk_span pieces, const kk_scalar *x,
+                                     int64_t ldx, int columns)
 {
-  const int64_t k = kk_thread_index() / KK_WARP;
-  if (k >= form.pieces) return;
+  const int64_t k = pieces.begin + kk_thread_index() / KK_WARP;
+  if (k >= pieces.end) return;
   const kk_piece piece = form.piece[k];
   for (int64_t c = 0; c < columns; c++) {
     const kk_scalar part = kk_lane_dot(form.piece_col, form.piece_val, int64_t{piece.begin} + threadIdx.x % KK_WARP,
@@ -208,6 +210,8 @@ template <bool JAGGED> static kk_status launch(kk_context *ctx, const sweep_job 
 {
   const int64_t threads = blocks * job.groups * KK_BLOCK;
   const int     v       = tune("KKV", 1);
+  if (job.sweep.columns > 1 && job.matrices && job.a[0].narrow)
+    return kk_launch(ctx, sweep_kernel<JAGGED, !KK_SINGLE, 4, 4, 3>, threads, job);
   if (job.sweep.columns > 1)
     return kk_launch(ctx, v == 0 ? sweep_kernel<JAGGED, false, 4, 2, 4> : sweep_kernel<JAGGED, false, 4, 4, 3>, threads,
                      job);
@@ -225,8 +229,10 @@ static kk_status run_one(kk_context *ctx, const kk_sweep &sweep)
     if (!a) break;
     job.a[job.matrices++] = *a;
     if (a->by_diagonals) continue;
-    steps = kk_max(steps, a->nnz / kk_max(1, a->rows));
-    KK_TRY(kk_launch(ctx, pieces_kernel, int64_t{a->jagged.pieces} * KK_WARP, a->jagged, sweep.x, sweep.ldx, columns));
+    steps                = kk_max(steps, a->nnz / kk_max(1, a->rows));
+    const kk_span pieces = kk_packed_pieces(a, sweep.first, sweep.last);
+    KK_TRY(kk_launch(ctx, pieces_kernel, int64_t{pieces.end - pieces.begin} * KK_WARP, a->jagged, pieces, sweep.x,
+                     sweep.ldx, columns));
   }
   /* Few slices with many steps are shared until they fill the device. */
   const int64_t slices = kk_slices(sweep.last - sweep.first);

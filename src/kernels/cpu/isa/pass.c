@@ -8,12 +8,13 @@ typedef struct {
   const kk_pass_job *job;
   int64_t            count;
   bool               indices;
-  atomic_ullong      sum, max, flags;
+  atomic_ullong      sum, second_sum, max, flags;
 } team_pass;
 
 static void combine(team_pass *work, kk_tally tally)
 {
   work->sum += tally.sum;
+  work->second_sum += tally.second_sum;
   work->flags |= tally.flags;
   unsigned long long max = work->max;
   while (max < tally.max && !atomic_compare_exchange_weak(&work->max, &max, tally.max)) continue;
@@ -70,7 +71,7 @@ static kk_status run_team(kk_context *ctx, kk_team_job *share, team_pass *work, 
 {
   const int64_t entries = work->pass == KK_PASS_SAMPLE ? work->count : work->count + work->job->a.nnz;
   if (work->count) kk_team_run(ctx, entries, share, work);
-  if (tally) *tally = (kk_tally){work->sum, work->max, work->flags};
+  if (tally) *tally = (kk_tally){work->sum, work->second_sum, work->max, work->flags};
   return KK_SUCCESS;
 }
 

@@ -25,7 +25,7 @@ static __attribute__((noinline)) void multiply_jagged(const kk_packed *a, int64_
   for (int l = 0; l < KK_SLICE; l++) products[l] = sum[form->rank[i + l] % KK_SLICE];
   for (int l = 0; form->long_rows && l < KK_SLICE; l++) {
     if (!(form->rank[i + l] & KK_LONG_ROW)) continue;
-    const kk_span *row = kk_jagged_long_row(form, i + l);
+    const kk_span *row = kk_find_long_row(form->long_row, form->long_rows, i + l);
     for (kk_int piece = row->begin; piece < row->end; piece++)
       products[l] += form->piece_sum[(int64_t)column * form->pieces + piece];
   }
@@ -42,7 +42,7 @@ KK_INLINE void sweep_slice(const kk_sweep *sweep, int64_t i, int n, int column)
   if (!sweep->a[0]) memset(products[0], 0, sizeof(products[0]));
   else if (sweep->a[1])
     for (int l = 0; l < KK_SLICE; l++) products[0][l] += products[1][l];
-  kk_sweep_terms(sweep, i, n, terms);
+  kk_sweep_terms(sweep, i, n, column, terms);
   kk_sweep_store(sweep, i, n, column, terms, products[0]);
 }
 
@@ -57,19 +57,30 @@ static __attribute__((noinline)) void sweep_slices(const kk_sweep *shared, int64
       }
 }
 
-static void sum_pieces(const kk_sweep *sweep, const kk_jagged *form, kk_team team)
+static void sum_pieces(const kk_sweep *sweep, const kk_packed *a, kk_team team)
 {
+  const kk_span pieces = kk_packed_pieces(a, sweep->first, sweep->last);
   /* Pieces go round the team in runs, since their lengths vary slowly but widely. */
-  for (int64_t first = (int64_t)team.rank * STRIDE; first < form->pieces; first += (int64_t)team.size * STRIDE)
-    for (int64_t k = first; k < kk_min(first + STRIDE, form->pieces); k++)
-      for (int64_t column = 0; column < kk_max(1, sweep->columns); column++)
+  for (int64_t first = pieces.begin + (int64_t)team.rank * STRIDE; first < pieces.end;
+       first += (int64_t)team.size * STRIDE)
+    for (int64_t k = first; k < kk_min(first + STRIDE, pieces.end); k++)
+      for (int64_t column = 0; column < kk_max(1, sweep->columns); column++) {
+        const kk_jagged *form                      = &a->jagged;
         form->piece_sum[column * form->pieces + k] = kk_row_dot(form->piece_col, form->piece_val, form->piece[k].begin,
                                                                 form->piece[k].end, sweep->x + column * sweep->ldx);
+      }
 }
 
-static bool has_pieces(const kk_sweep *sweep)
+/* The entries of the sweep's long rows. */
+static int64_t long_entries(const kk_sweep *sweep)
 {
-  return kk_packed_pieces(sweep->a[0]) || kk_packed_pieces(sweep->a[1]);
+  int64_t entries = 0;
+  for (int k = 0; k < 2; k++) {
+    const kk_span pieces = kk_packed_pieces(sweep->a[k], sweep->first, sweep->last);
+    if (pieces.end > pieces.begin)
+      entries += sweep->a[k]->jagged.piece[pieces.end - 1].end - sweep->a[k]->jagged.piece[pieces.begin].begin;
+  }
+  return entries;
 }
 
 /* The work before slice s, in entries; a row costs about two. */
@@ -101,7 +112,7 @@ static int count_staggered(const kk_sweep *sweeps, int count, int64_t *lag)
   int n = 0;
   for (*lag = 0; n < kk_min(count, MAX_STAGGERED); n++) {
     const kk_sweep *sweep = &sweeps[n];
-    if (has_pieces(sweep) || sweep->first != sweeps->first || sweep->last != sweeps->last || sweep->x == sweep->y)
+    if (long_entries(sweep) || sweep->first != sweeps->first || sweep->last != sweeps->last || sweep->x == sweep->y)
       break;
     for (int k = 0; k < 2 && sweep->a[k]; k++) *lag = kk_max(*lag, kk_slices(kk_packed_reach(sweep->a[k])));
   }
@@ -140,9 +151,8 @@ static void run_share(void *argument, kk_team team)
   for (int done = 0; done < job->count;) {
     const kk_sweep *sweep = &job->sweeps[done];
     if (done) kk_team_barrier(team);
-    for (int k = 0; k < 2; k++)
-      if (kk_packed_pieces(sweep->a[k])) sum_pieces(sweep, &sweep->a[k]->jagged, team);
-    if (has_pieces(sweep)) kk_team_barrier(team);
+    for (int k = 0; k < 2; k++) sum_pieces(sweep, sweep->a[k], team);
+    if (long_entries(sweep)) kk_team_barrier(team);
     int64_t   lag   = 0;
     const int count = count_staggered(sweep, job->count - done, &lag);
     run_staggered(sweep, count, lag, team);
@@ -156,7 +166,7 @@ static kk_status run(kk_context *ctx, const kk_sweep *sweeps, int count)
   int64_t  work = 0;
   for (const kk_sweep *sweep = sweeps; sweep < sweeps + count; sweep++) {
     const int64_t entries = work_before(sweep, kk_slices(sweep->last)) - work_before(sweep, sweep->first / KK_SLICE);
-    work += (entries + (has_pieces(sweep) ? sweep->a[0]->nnz : 0)) * kk_max(1, sweep->columns);
+    work += (entries + long_entries(sweep)) * kk_max(1, sweep->columns);
   }
   kk_team_run(ctx, work / kk_max(1, count), run_share, &job);
   return KK_SUCCESS;
