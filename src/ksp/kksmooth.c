@@ -1,23 +1,23 @@
 /* KSPKKSMOOTH: the multigrid smoother that sweeps forward before the coarse correction and backward after it.
 
-   PCMG does not tell a smoother which of the two a call is. But in a multiplicative cycle of any shape they alternate
-   on each level, and the first of them starts from zero. */
+   PCMG does not tell a smoother which of the two a call is. But in a V- or W-cycle the first call for a right-hand side
+   starts from zero, and the calls alternate from there. Any other call sweeps backward, so that a cycle of any shape is
+   the same linear operator each time. */
 #include "ksp.h"
 
 typedef struct {
-  PetscBool begun;      /* some call has started from zero; never, if this is only the smoother after the correction */
-  PetscBool before;     /* the latest call came before the correction */
-  PetscBool correction; /* the latest call belongs to a pair that started from zero */
+  PetscObjectId    id; /* of the right-hand side of the latest call that started from zero */
+  PetscObjectState state;
+  PetscBool        before; /* the latest call came before the correction */
 } KSP_KKSmooth;
 
 typedef PetscErrorCode Sweeps(PC pc, Vec b, Vec x, PetscKKDirection direction, PetscInt sweeps, PetscBool zero_guess,
-                              PetscBool transpose, PetscBool correction);
+                              PetscBool transpose);
 
-static void Advance(KSP_KKSmooth *s, PetscBool zero_guess)
+static void Advance(KSP_KKSmooth *s, PetscObject b, PetscBool zero_guess)
 {
-  s->begun  = (PetscBool)(s->begun || zero_guess);
-  s->before = (PetscBool)(zero_guess || (s->begun && !s->before));
-  if (s->before) s->correction = zero_guess;
+  if (zero_guess) *s = (KSP_KKSmooth){b->id, b->state, PETSC_TRUE};
+  else s->before = (PetscBool)(!s->before && s->id == b->id && s->state == b->state);
 }
 
 /* The PC sweeps with its own matrix. Where that is not the operator, or a null space must go, it only corrects. */
@@ -33,12 +33,12 @@ static PetscErrorCode Smooth(KSP ksp, Vec b, Vec x, PetscBool zero_guess)
   PetscFunctionBegin;
   PetscCall(PetscObjectQueryFunction((PetscObject)ksp->pc, "PCKKGS2Smooth_C", &sweeps));
   PetscCheck(sweeps, PetscObjectComm((PetscObject)ksp), PETSC_ERR_SUP,
-             "The smoother kksmooth needs the preconditioner kkgs2, and has %s; use richardson with that one",
+             "The smoother kksmooth needs the preconditioner kkgs2 or kkmcgs, and has %s; use richardson with that one",
              ((PetscObject)ksp->pc)->type_name);
   PetscCall(PCGetOperators(ksp->pc, &A, &P));
   PetscCall(transpose ? MatGetTransposeNullSpace(A, &null_space) : MatGetNullSpace(A, &null_space));
   if (A == P && !null_space && ksp->max_it) {
-    PetscCall(sweeps(ksp->pc, b, x, direction, ksp->max_it, zero_guess, transpose, s->correction));
+    PetscCall(sweeps(ksp->pc, b, x, direction, ksp->max_it, zero_guess, transpose));
     PetscFunctionReturn(PETSC_SUCCESS);
   }
   if (!ksp->work) PetscCall(KSPSetWorkVecs(ksp, 2));
@@ -47,7 +47,7 @@ static PetscErrorCode Smooth(KSP ksp, Vec b, Vec x, PetscBool zero_guess)
     const PetscBool from_zero = zero_guess && !k;
     if (!from_zero) PetscCall(KSP_MatMult(ksp, A, x, r));
     if (!from_zero) PetscCall(VecAYPX(r, -1, b));
-    PetscCall(sweeps(ksp->pc, from_zero ? b : r, z, direction, 1, PETSC_TRUE, transpose, PETSC_TRUE));
+    PetscCall(sweeps(ksp->pc, from_zero ? b : r, z, direction, 1, PETSC_TRUE, transpose));
     if (null_space) PetscCall(MatNullSpaceRemove(null_space, z));
     PetscCall(VecAXPY(x, 1, z));
   }
@@ -68,7 +68,7 @@ static PetscErrorCode Finish(KSP ksp)
 static PetscErrorCode KSPSolve_KKSmooth(KSP ksp)
 {
   PetscFunctionBegin;
-  Advance(ksp->data, ksp->guess_zero);
+  Advance(ksp->data, (PetscObject)ksp->vec_rhs, ksp->guess_zero);
   PetscCall(Smooth(ksp, ksp->vec_rhs, ksp->vec_sol, ksp->guess_zero));
   PetscCall(Finish(ksp));
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -84,7 +84,7 @@ static PetscErrorCode KSPMatSolve_KKSmooth(KSP ksp, Mat B, Mat X)
   if (ksp->guess_zero) PetscCall(MatZeroEntries(X));
   PetscCall(MatNorm(X, NORM_FROBENIUS, &size));
   PetscCall(MatGetSize(B, NULL, &columns));
-  Advance(ksp->data, (PetscBool)(size == 0));
+  Advance(ksp->data, (PetscObject)B, (PetscBool)(size == 0));
   for (PetscInt j = 0; j < columns; j++) {
     Vec b, x;
     PetscCall(MatDenseGetColumnVecRead(B, j, &b));
@@ -137,9 +137,10 @@ static PetscErrorCode KSPDestroy_KKSmooth(KSP ksp)
   Level: beginner
 
   Notes:
-  It sets its `PC` to `PCKKGS2`, whose options apply, except the direction and the outer sweeps.
+  It sets its `PC` to `PCKKGS2`, whose options apply, except the direction and the outer sweeps. It also takes
+  `PCKKMCGS`.
 
-  Additive multigrid smooths once on each level, so it gets only the forward sweep, and is then not symmetric.
+  Additive, full and Kaskade cycles are not symmetric with it.
 
 .seealso: `PCKKGS2`, `PCMG`, `PCGAMG`, `KSPKKCG`
 M*/

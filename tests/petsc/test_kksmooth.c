@@ -52,7 +52,7 @@ static PetscErrorCode MakeSolver(const Problem *p, const char cycle[], const cha
   char       prefix[16];
 
   PetscFunctionBeginUser;
-  PetscCall(PetscSNPrintf(prefix, sizeof(prefix), "s%c_", 'a' + count++));
+  PetscCall(PetscSNPrintf(prefix, sizeof(prefix), "s%d_", count++));
   PetscCall(PetscOptionsPrefixPush(NULL, prefix));
   PetscCall(PetscOptionsInsertString(NULL, "-ksp_type preonly"));
   PetscCall(PetscOptionsInsertString(NULL, cycle));
@@ -138,6 +138,22 @@ static PetscErrorCode IsAdjoint(const Problem *p, const char cycle[], PetscBool 
   PetscFunctionReturn(0);
 }
 
+/* A cycle of any shape is one operator, from its first application on. */
+static PetscErrorCode Repeats(const Problem *p, const char cycle[])
+{
+  KSP ksp;
+
+  PetscFunctionBeginUser;
+  PetscCall(MakeSolver(p, cycle, SHORT, &ksp));
+  PetscCall(KSPSolve(ksp, p->b, p->y));
+  for (int k = 0; k < 2; k++) {
+    PetscCall(KSPSolve(ksp, p->b, p->x));
+    PetscCall(TestVecClose(cycle, p->x, p->y, TOLERANCE));
+  }
+  PetscCall(KSPDestroy(&ksp));
+  PetscFunctionReturn(0);
+}
+
 /* With the default, narrow storage. The tolerance is beyond single precision, which a narrow residual would miss. */
 static PetscErrorCode Converges(const Problem *p, const char cycle[], PetscInt most)
 {
@@ -202,6 +218,12 @@ static PetscErrorCode Body(void)
   PetscCall(Converges(&p, GAMG "-ksp_type kkcg", 30));
   PetscCall(Converges(&p, MG "-ksp_type richardson", 30));
   PetscCall(Converges(&p, MG "-ksp_type gmres -pc_mg_type full", 20));
+  PetscCall(Converges(&p, MG "-ksp_type kkcg -mg_levels_pc_type kkmcgs", 20));
+  PetscCall(Repeats(&p, MG "-pc_mg_type full"));
+  PetscCall(Repeats(&p, MG "-pc_mg_type kaskade"));
+  PetscCall(Repeats(&p, MG "-pc_mg_type additive"));
+  PetscCall(Repeats(&p, MG "-pc_mg_cycle_type w -pc_mg_multiplicative_cycles 2"));
+  PetscCall(Repeats(&p, MG "-pc_mg_cycle_type w -pc_mg_distinct_smoothup -mg_levels_up_ksp_type kksmooth"));
   p.A = p.P = windy;
   PetscCall(MatchesSpelledOut(&p, MG));
   PetscCall(IsAdjoint(&p, MG, PETSC_TRUE));
