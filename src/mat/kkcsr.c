@@ -35,6 +35,7 @@ static struct {
   PetscErrorCode (*create)(Mat);
   struct _MatOps ops; /* those of a new matrix, once one was made */
 } Parents[KINDS];
+static PetscErrorCode (*ViewOfDM)(Mat, PetscViewer);
 static Converter *ParentToCUDA;
 static PetscBool  OnCUDA, NextCannotConvert;
 
@@ -47,6 +48,11 @@ static Kind KindOf(Mat A)
   for (int kind = 0; type && kind < (OnCUDA ? KINDS : SEQ_CUDA); kind++)
     if (strcmp(type, Names[kind]) == 0) return (Kind)kind;
   return KINDS;
+}
+
+static PetscBool IsSequential(Kind kind)
+{
+  return (PetscBool)(kind == SEQ || kind == SEQ_CUDA);
 }
 
 const struct _MatOps *KKMatHostOps(void)
@@ -102,10 +108,31 @@ static PetscErrorCode MatView_MPIKKCSR(Mat A, PetscViewer viewer)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+static PetscErrorCode MatView_DMKKCSR(Mat A, PetscViewer viewer)
+{
+  PetscFunctionBegin;
+  PetscCall(ViewOfDM(A, viewer));
+  PetscCall(MatKKCSRViewInfo(A, viewer));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* A DMDA puts its own view over ours once it has made a parallel matrix. The next assembly adds our line to that. */
+static PetscErrorCode MatAssemblyBegin_MPIKKCSR(Mat A, MatAssemblyType type)
+{
+  PetscObject dm = NULL;
+
+  PetscFunctionBegin;
+  if (A->ops->viewnative == MatView_MPIKKCSR) PetscCall(PetscObjectQuery((PetscObject)A, "__PETSc_dm", &dm));
+  if (dm && !ViewOfDM) ViewOfDM = A->ops->view;
+  if (dm && A->ops->view == ViewOfDM) A->ops->view = MatView_DMKKCSR;
+  PetscCall(Parents[MPI].ops.assemblybegin(A, type));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 static PetscErrorCode MatResidual_KKCSR(Mat A, Vec b, Vec x, Vec r)
 {
   const Kind kind  = KindOf(A);
-  PetscBool  fused = (PetscBool)(kind == SEQ || kind == SEQ_CUDA);
+  PetscBool  fused = IsSequential(kind);
 
   if (kind == MPI || kind == MPI_CUDA)
     fused = (PetscBool)(A->ops->mult == Parents[kind].ops.mult && A->ops->multadd == Parents[kind].ops.multadd);
@@ -195,17 +222,33 @@ static PetscErrorCode Patch(Mat A)
   PetscFunctionBegin;
   if (kind == KINDS) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(LearnParent(kind));
-  PetscCall(LearnParent(kind == SEQ || kind == SEQ_CUDA ? SEQ : MPI));
-  PetscCall(ComposeProducts(A, kind == SEQ || kind == SEQ_CUDA));
-  if (kind == SEQ || kind == SEQ_CUDA) PetscCall(PatchSequential(A, kind));
+  PetscCall(LearnParent(IsSequential(kind) ? SEQ : MPI));
+  PetscCall(ComposeProducts(A, IsSequential(kind)));
+  if (IsSequential(kind)) PetscCall(PatchSequential(A, kind));
   else {
     const struct _MatOps *host = &Parents[MPI].ops, *own = &Parents[kind].ops;
     REPLACE(residual, MatResidual_KKCSR);
     REPLACE(view, MatView_MPIKKCSR);
+    REPLACE(assemblybegin, MatAssemblyBegin_MPIKKCSR);
     PetscCall(KKMatGetBlocks(A, &diagonal, &offdiagonal));
     if (diagonal) PetscCall(Patch(diagonal));
     if (offdiagonal) PetscCall(Patch(offdiagonal));
   }
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Some of PETSc's converters make a matrix over arrays of their own, which we would take for the user's. */
+static PetscErrorCode ConvertToAIJ(Mat A, MatReuse reuse, Mat *B)
+{
+  PetscBool borrowed = PETSC_FALSE;
+  Mat       copy;
+
+  PetscFunctionBegin;
+  PetscCall(MatConvert(A, MATAIJ, reuse, B));
+  if (reuse != MAT_REUSE_MATRIX && IsSequential(KindOf(*B))) PetscCall(KKMatHasUserArrays(*B, &borrowed));
+  if (!borrowed) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(MatDuplicate(*B, MAT_COPY_VALUES, &copy));
+  PetscCall(MatHeaderReplace(*B, &copy));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -214,7 +257,7 @@ static PetscErrorCode ConvertToKKCSR(Mat A, MatReuse reuse, Mat *B)
   PetscBool user = PETSC_FALSE;
 
   PetscFunctionBegin;
-  if (KindOf(A) == KINDS) PetscCall(MatConvert(A, MATAIJ, reuse, B));
+  if (KindOf(A) == KINDS) PetscCall(ConvertToAIJ(A, reuse, B));
   else if (reuse == MAT_INITIAL_MATRIX) PetscCall(MatDuplicate(A, MAT_COPY_VALUES, B));
   else if (reuse == MAT_REUSE_MATRIX) PetscCall(MatCopy(A, *B, SAME_NONZERO_PATTERN));
   const Kind kind = KindOf(*B);
@@ -245,6 +288,8 @@ static PetscErrorCode Create(Mat A, Kind kind)
   PetscFunctionBegin;
   PetscCall(Parents[kind].create(A));
   PetscCall(Patch(A));
+  /* A plain AIJ matrix is born bound to the CPU. Its vectors will be on the device, so our kernels run there too. */
+  if (OnCUDA) PetscCall(MatBindToCPU(A, PETSC_FALSE));
   if (!NextCannotConvert) A->ops->convertfrom = MatConvertFrom_KKCSR;
   NextCannotConvert = PETSC_FALSE;
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -286,18 +331,26 @@ static PetscErrorCode MatCreate_MPIProxy(Mat A)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* Points the first entry for a root name at another pair of types. */
-static PetscErrorCode PointRoot(const char root[], const char sequential[], const char parallel[])
+static MatRootName FindRoot(MatRootName entry, const char root[])
 {
-  MatRootName entry = MatRootNameList;
+  while (entry && strcmp(entry->rname, root) != 0) entry = entry->next;
+  return entry;
+}
+
+/* Exchanges what a root name stands for with a second entry under that name, which the first call adds for the given
+   types. No name is freed, since a MatSetType() that is under way may hold it. */
+static PetscErrorCode ToggleRoot(const char root[], const char *const types[2])
+{
+  MatRootName first = FindRoot(MatRootNameList, root);
 
   PetscFunctionBegin;
-  while (entry && strcmp(entry->rname, root) != 0) entry = entry->next;
-  PetscCheck(entry, PETSC_COMM_SELF, PETSC_ERR_PLIB, "PETSc has no root name %s", root);
-  PetscCall(PetscFree(entry->sname));
-  PetscCall(PetscFree(entry->mname));
-  PetscCall(PetscStrallocpy(sequential, &entry->sname));
-  PetscCall(PetscStrallocpy(parallel, &entry->mname));
+  if (!FindRoot(first->next, root)) PetscCall(MatRegisterRootName(root, types[0], types[1]));
+  MatRootName second     = FindRoot(first->next, root);
+  char *const sequential = first->sname, *const parallel = first->mname;
+  first->sname  = second->sname;
+  first->mname  = second->mname;
+  second->sname = sequential;
+  second->mname = parallel;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -306,8 +359,6 @@ PetscErrorCode KKRegisterMat(void)
   PetscFunctionBegin;
   PetscCall(MatRegister(SEQ_PROXY, MatCreate_SeqProxy));
   PetscCall(MatRegister(MPI_PROXY, MatCreate_MPIProxy));
-  /* The root of a type is the first entry that lists it, and must stay aij when that name moves to the device. */
-  PetscCall(MatRegisterRootName(MATAIJ, MATSEQAIJ, MATMPIAIJ));
   PetscCall(MatRegisterRootName(MATKKCSR, SEQ_PROXY, MPI_PROXY));
   PetscCall(PetscLogEventRegister("MatKKCSRPack", MAT_CLASSID, &MAT_KKCSRPack));
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -324,8 +375,7 @@ PetscErrorCode KKEnableMat(PetscBool on)
     if (on) PetscCall(PetscFunctionListFind(MatList, Names[kind], &Parents[kind].create));
     PetscCall(MatRegister(Names[kind], on ? wrappers[kind] : Parents[kind].create));
   }
-  const char *const *pair = &Names[on && OnCUDA ? SEQ_CUDA : SEQ];
-  PetscCall(PointRoot(MATAIJ, pair[0], pair[1]));
-  PetscCall(PointRoot(MATKKCSR, on ? pair[0] : SEQ_PROXY, on ? pair[1] : MPI_PROXY));
+  if (OnCUDA) PetscCall(ToggleRoot(MATAIJ, &Names[SEQ_CUDA]));
+  PetscCall(ToggleRoot(MATKKCSR, &Names[OnCUDA ? SEQ_CUDA : SEQ]));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -95,24 +95,25 @@ PetscErrorCode KKVecArraysFinalize(void)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* DMs and MatCreateVecs() ask for the type "standard"; VecSetFromOptions() asks for -vec_type, else for a host type. */
+/* DMs and MatCreateVecs() ask for the type "standard"; VecSetFromOptions() asks for -vec_type, else for a host type. A
+   user who gives that option another type than cuda keeps PETSc's defaults. */
 PetscErrorCode KKDefaultVecsOnDevice(PetscBool on)
 {
   static PetscErrorCode (*standard)(Vec);
   static PetscBool stated;
   PetscErrorCode (*cuda)(Vec);
+  char type[64] = VECCUDA;
 
   PetscFunctionBegin;
   if (on) {
     PetscCall(VecInitializePackage());
     PetscCall(PetscFunctionListFind(VecList, VECSTANDARD, &standard));
     PetscCall(PetscFunctionListFind(VecList, VECCUDA, &cuda));
-    PetscCall(VecRegister(VECSTANDARD, cuda));
     PetscCall(PetscOptionsHasName(NULL, NULL, "-vec_type", &stated));
-    if (stated) PetscFunctionReturn(PETSC_SUCCESS);
-    /* Asking for the option again marks it as used, so that -options_left does not blame the user for it. */
-    PetscCall(PetscOptionsSetValue(NULL, "-vec_type", VECCUDA));
-    PetscCall(PetscOptionsHasName(NULL, NULL, "-vec_type", &on));
+    if (!stated) PetscCall(PetscOptionsSetValue(NULL, "-vec_type", VECCUDA));
+    /* This also marks the option as used, so that -options_left does not blame the user for it. */
+    PetscCall(PetscOptionsGetString(NULL, NULL, "-vec_type", type, sizeof(type), NULL));
+    if (strstr(type, VECCUDA)) PetscCall(VecRegister(VECSTANDARD, cuda));
   } else {
     PetscCall(VecRegister(VECSTANDARD, standard));
     if (!stated) PetscCall(PetscOptionsClearValue(NULL, "-vec_type"));

@@ -4,13 +4,13 @@ int TestMain(int argc, char **argv, PetscErrorCode (*body)(void))
 {
   PetscLogDouble leaked = 0;
 
-  PetscCall(PetscOptionsSetValue(NULL, "-malloc_debug", NULL));
+  PetscCall(PetscOptionsSetValue(NULL, "-malloc_dump", NULL));
   PetscCall(PetscInitialize(&argc, &argv, NULL, NULL));
   PetscCall(PetscKKInitializePackage());
   PetscCall(body());
   PetscCall(PetscFinalize());
   PetscCall(PetscMallocGetCurrentUsage(&leaked));
-  if (leaked > 0) fprintf(stderr, "%.0f bytes leaked; run with -malloc_dump\n", leaked);
+  if (leaked > 0) fprintf(stderr, "%.0f bytes leaked\n", leaked);
   return leaked > 0;
 }
 

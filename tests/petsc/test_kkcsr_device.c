@@ -1,0 +1,168 @@
+/* On the CUDA back end the switch is enough: matrices and vectors of every origin are on the device and stay there. */
+// test: 1
+// test: 2 -kk_pack_after 0
+#include "harness.h"
+#include <petscdmda.h>
+
+enum { ROWS = 20000, ITERATIONS = 30 };
+
+static PetscBool NoDevice;
+
+#if defined(PETSC_HAVE_CUDA) && defined(PETSC_USE_LOG)
+  #define BytesMoved() (petsc_ctog_sz + petsc_gtoc_sz)
+  #define GPUFlops()   petsc_gflops
+#else
+  #define BytesMoved() 0.0
+  #define GPUFlops()   0.0
+#endif
+
+/* The second of two solves moves less than a few vectors' worth, and its multiplies count as GPU flops. */
+static PetscErrorCode SolveOnDevice(const char what[], Mat A, Vec b, PCType type)
+{
+  PetscLogDouble moved = 0, flops = 0;
+  PetscInt       iterations, rows;
+  KSP            ksp;
+  PC             pc;
+  Vec            x;
+
+  PetscFunctionBeginUser;
+  PetscCall(VecDuplicate(b, &x));
+  PetscCall(TestVecRandom(b, 1));
+  PetscCall(KSPCreate(PETSC_COMM_WORLD, &ksp));
+  PetscCall(KSPSetOperators(ksp, A, A));
+  PetscCall(KSPSetType(ksp, KSPRICHARDSON));
+  PetscCall(KSPSetTolerances(ksp, 0, 0, PETSC_MAX_REAL, ITERATIONS));
+  PetscCall(KSPSetConvergenceTest(ksp, KSPConvergedSkip, NULL, NULL));
+  PetscCall(KSPGetPC(ksp, &pc));
+  PetscCall(PCSetType(pc, type));
+  for (int round = 0; round < 2; round++) {
+    moved = -BytesMoved();
+    flops = -GPUFlops();
+    PetscCall(KSPSolve(ksp, b, x));
+    moved += BytesMoved();
+    flops += GPUFlops();
+  }
+  PetscCall(KSPGetIterationNumber(ksp, &iterations));
+  PetscCall(VecGetLocalSize(b, &rows));
+  Expect(iterations == ITERATIONS && moved < 2.0 * (double)rows * sizeof(PetscScalar) && flops > 2.0 * ITERATIONS * (double)rows,
+         "%s with %s: %" PetscInt_FMT " iterations moved %.0f bytes and logged %.0f GPU flops", what, type, iterations,
+         moved, flops);
+  PetscCall(TestServed(PETSCKK_OP_MULT));
+  PetscCall(KSPDestroy(&ksp));
+  PetscCall(VecDestroy(&x));
+  PetscFunctionReturn(0);
+}
+
+static PetscErrorCode Tridiagonal(Mat A)
+{
+  PetscInt first, last;
+
+  PetscFunctionBeginUser;
+  PetscCall(MatGetOwnershipRange(A, &first, &last));
+  for (PetscInt i = first; i < last; i++)
+    for (PetscInt j = PetscMax(i - 1, 0); j < PetscMin(i + 2, ROWS); j++)
+      PetscCall(MatSetValue(A, i, j, i == j ? 2 : -1, INSERT_VALUES));
+  PetscCall(MatAssemblyBegin(A, MAT_FINAL_ASSEMBLY));
+  PetscCall(MatAssemblyEnd(A, MAT_FINAL_ASSEMBLY));
+  PetscFunctionReturn(0);
+}
+
+static PetscErrorCode Origins(void)
+{
+  static const char *const origins[] = {"MatSetFromOptions()", "MatCreateAIJ()", "a DM"};
+  static const PCType      types[]   = {PCJACOBI, PCKKGS2, PCBJACOBI};
+  DM                       dm;
+
+  PetscFunctionBeginUser;
+  PetscCall(DMDACreate1d(PETSC_COMM_WORLD, DM_BOUNDARY_NONE, ROWS, 1, 1, NULL, &dm));
+  PetscCall(DMSetUp(dm));
+  for (int origin = 0; origin < 3; origin++) {
+    Mat A;
+    Vec b;
+
+    if (origin == 0) {
+      PetscCall(MatCreate(PETSC_COMM_WORLD, &A));
+      PetscCall(MatSetSizes(A, PETSC_DECIDE, PETSC_DECIDE, ROWS, ROWS));
+      PetscCall(MatSetFromOptions(A));
+      PetscCall(MatSetUp(A));
+      PetscCall(VecCreate(PETSC_COMM_WORLD, &b));
+      PetscCall(VecSetSizes(b, PETSC_DECIDE, ROWS));
+      PetscCall(VecSetFromOptions(b));
+    } else if (origin == 1) {
+      PetscCall(MatCreateAIJ(PETSC_COMM_WORLD, PETSC_DECIDE, PETSC_DECIDE, ROWS, ROWS, 3, NULL, 2, NULL, &A));
+      PetscCall(MatCreateVecs(A, &b, NULL));
+    } else {
+      PetscCall(DMCreateMatrix(dm, &A));
+      PetscCall(DMCreateGlobalVector(dm, &b));
+    }
+    PetscCall(Tridiagonal(A));
+    for (int k = 0; k < 3; k++) PetscCall(SolveOnDevice(origins[origin], A, b, types[k]));
+    PetscCall(VecDestroy(&b));
+    PetscCall(MatDestroy(&A));
+  }
+  PetscCall(DMDestroy(&dm));
+  PetscFunctionReturn(0);
+}
+
+/* New values from device memory, a product with them and a multiply move no matrix between host and device. */
+static PetscErrorCode AssemblyAndProduct(void)
+{
+  const PetscScalar *array;
+  PetscLogDouble     moved = 0;
+  PetscInt          *i, *j;
+  PetscScalar        sum;
+  Mat                A, square = NULL;
+  Vec                values, x, y;
+
+  PetscFunctionBeginUser;
+  PetscCall(PetscMalloc2(ROWS, &i, ROWS, &j));
+  for (PetscInt p = 0; p < ROWS; p++) j[p] = ((i[p] = p) + 7) % ROWS;
+  PetscCall(MatCreate(PETSC_COMM_SELF, &A));
+  PetscCall(MatSetSizes(A, ROWS, ROWS, ROWS, ROWS));
+  PetscCall(MatSetType(A, MATKKCSR));
+  PetscCall(MatSetPreallocationCOO(A, ROWS, i, j));
+  PetscCall(PetscFree2(i, j));
+  PetscCall(MatCreateVecs(A, &x, &y));
+  PetscCall(VecDuplicate(x, &values));
+  PetscCall(VecSet(x, 1));
+  for (int value = 1; value <= 3; value++) {
+    moved = -BytesMoved();
+    PetscCall(VecSet(values, value));
+    PetscCall(VecGetArrayReadAndMemType(values, &array, NULL));
+    PetscCall(MatSetValuesCOO(A, array, INSERT_VALUES));
+    PetscCall(VecRestoreArrayReadAndMemType(values, &array));
+    PetscCall(MatMatMult(A, A, square ? MAT_REUSE_MATRIX : MAT_INITIAL_MATRIX, PETSC_DEFAULT, &square));
+    PetscCall(MatMult(square, x, y));
+    PetscCall(TestServed(PETSCKK_OP_MULT));
+    moved += BytesMoved();
+    PetscCall(VecSum(y, &sum));
+    Expect(sum == (PetscReal)(value * value * ROWS), "A^2 sums to %g for the value %d", (double)PetscRealPart(sum), value);
+  }
+  Expect(moved < ROWS, "assembly, product and multiply moved %.0f bytes", moved);
+  PetscCall(VecDestroy(&values));
+  PetscCall(VecDestroy(&x));
+  PetscCall(VecDestroy(&y));
+  PetscCall(MatDestroy(&square));
+  PetscCall(MatDestroy(&A));
+  PetscFunctionReturn(0);
+}
+
+static PetscErrorCode Body(void)
+{
+  PetscKKBackend backend;
+
+  PetscFunctionBeginUser;
+  PetscCall(PetscKKGetBackend(&backend, NULL));
+  NoDevice = (PetscBool)(backend != PETSCKK_BACKEND_CUDA);
+  if (NoDevice) PetscFunctionReturn(0);
+  PetscCall(PetscKKSetEnabled(PETSC_TRUE));
+  PetscCall(AssemblyAndProduct());
+  PetscCall(Origins());
+  PetscFunctionReturn(0);
+}
+
+int main(int argc, char **argv)
+{
+  const int status = TestMain(argc, argv, Body);
+  return !status && NoDevice ? 125 : status;
+}
