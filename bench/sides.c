@@ -11,15 +11,16 @@ static double    stock_multiply;     /* 0 until it is measured */
 static int       world_rank;
 static int       cpus[CPU_SETSIZE], cpu_count; /* those that the process could use at its start */
 
-static void PinThread(int core)
+static void PinThread(int first_core, int cores)
 {
   cpu_set_t set;
   CPU_ZERO(&set);
-  CPU_SET((size_t)cpus[core % cpu_count], &set);
+  for (int core = first_core; core < first_core + cores; core++) CPU_SET((size_t)cpus[core % cpu_count], &set);
   (void)sched_setaffinity(0, sizeof set, &set);
 }
 
-/* Beside a GPU, the host's cores are left to the system. */
+/* The first thread keeps all the team's cores, since libraries size their teams by its mask; the others leave it one.
+   Beside a GPU, the host's cores are left to the system. */
 static void PinTeam(int threads)
 {
   if (bench.device) return;
@@ -27,10 +28,10 @@ static void PinTeam(int threads)
   omp_set_num_threads(threads);
   if (!bench.pin) return;
   #pragma omp parallel
-  PinThread(world_rank + omp_get_thread_num());
+  PinThread(world_rank + omp_get_thread_num(), omp_get_thread_num() ? 1 : threads);
 #else
   (void)threads;
-  if (bench.pin) PinThread(world_rank);
+  if (bench.pin) PinThread(world_rank, 1);
 #endif
 }
 

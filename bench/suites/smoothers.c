@@ -2,9 +2,10 @@
 #include "bench.h"
 
 typedef struct {
-  PCType type;
-  PC     pc;
-  double apply, first, again, bytes;
+  PCType   type;
+  PC       pc;
+  double   apply, first, again, bytes;
+  PetscInt colours;
 } Smoother;
 
 static PetscErrorCode SetUp(BenchCase *c, void *data)
@@ -39,18 +40,25 @@ typedef struct {
   PetscScalar       *x, *t, *z, *next;
 } Reference;
 
-/* Row i of the operator times v, over the columns from low to high, divided by the diagonal; base is added first. */
-static PetscScalar ScaledRow(kk_int i, kk_int low, kk_int high, PetscScalar base, const PetscScalar *v)
+/* base less row i of the operator times v, over the columns from low to high. */
+static PetscScalar RowResidual(kk_int i, kk_int low, kk_int high, PetscScalar base, const PetscScalar *v,
+                               PetscScalar *diagonal)
 {
-  const PetscScalar *val      = (const PetscScalar *)bench.csr.val;
-  PetscScalar        diagonal = 0;
+  const PetscScalar *val = (const PetscScalar *)bench.csr.val;
 
   for (kk_int p = bench.csr.row_start[i]; p < bench.csr.row_start[i + 1]; p++) {
     const kk_int j = bench.csr.col[p];
-    if (j == i) diagonal = val[p];
+    if (j == i) *diagonal = val[p];
     if (j >= low && j < high) base -= val[p] * v[j];
   }
-  return base / diagonal;
+  return base;
+}
+
+static PetscScalar ScaledRow(kk_int i, kk_int low, kk_int high, PetscScalar base, const PetscScalar *v)
+{
+  PetscScalar       diagonal = 0;
+  const PetscScalar residual = RowResidual(i, low, high, base, v, &diagonal);
+  return residual / diagonal;
 }
 
 /* t = D^-1 (b - A x); z = gamma t; z = (1 - gamma) z + gamma (t - omega D^-1 T z), inner times; x += omega z. */
@@ -105,6 +113,45 @@ static PetscErrorCode CheckTwoStage(BenchCase *c, PC pc)
   PetscFunctionReturn(0);
 }
 
+/* What holds for a symmetric sweep of rank 0's block with omega = 1, whatever the colours. The rows of the first colour
+   are relaxed last and so have no residual, and every other row is coupled to one of them. For a positive definite
+   matrix, y^H A y <= y^H b as well. */
+static PetscErrorCode CheckMulticolour(BenchCase *c)
+{
+  const PetscScalar *b, *y;
+  PetscReal         *residual, size;
+  PetscInt           rows;
+  double             worst = 0, slack = 0;
+
+  PetscFunctionBeginUser;
+  PetscCall(VecNorm(c->y, NORM_INFINITY, &size));
+  if (!bench.csr.row_start) PetscFunctionReturn(0);
+  PetscCall(VecGetLocalSize(c->x, &rows));
+  PetscCall(PetscMalloc1(rows, &residual));
+  PetscCall(VecGetArrayRead(c->x, &b));
+  PetscCall(VecGetArrayRead(c->y, &y));
+#pragma omp parallel for reduction(+ : slack)
+  for (kk_int i = 0; i < rows; i++) {
+    PetscScalar       diagonal = 0;
+    const PetscScalar r        = RowResidual(i, 0, rows, b[i], y, &diagonal);
+    residual[i]                = PetscAbsScalar(r / diagonal);
+    slack += (double)PetscRealPart(PetscConj(y[i]) * r);
+  }
+#pragma omp parallel for reduction(max : worst)
+  for (kk_int i = 0; i < rows; i++) {
+    double least = INFINITY;
+    for (kk_int p = bench.csr.row_start[i]; p < bench.csr.row_start[i + 1] && bench.csr.col[p] < rows; p++)
+      least = fmin(least, (double)residual[bench.csr.col[p]]);
+    worst = fmax(worst, least);
+  }
+  PetscCall(VecRestoreArrayRead(c->y, &y));
+  PetscCall(VecRestoreArrayRead(c->x, &b));
+  PetscCall(PetscFree(residual));
+  PetscCall(BenchExpect("the residual of the first colour", worst / (double)size, 1e-5));
+  if (bench.spd) PetscCall(BenchExpect("y^H (A y - b)", -slack, 0));
+  PetscFunctionReturn(0);
+}
+
 static PetscErrorCode TimeSmoother(BenchCase *c, Smoother *s)
 {
   PetscFunctionBeginUser;
@@ -128,6 +175,21 @@ static PetscErrorCode TwoStage(BenchCase *c, void *data)
   PetscFunctionReturn(0);
 }
 
+static PetscErrorCode Multicolour(BenchCase *c, void *data)
+{
+  Smoother  *s = data;
+  PetscInt64 bytes;
+
+  PetscFunctionBeginUser;
+  PetscCall(TimeSmoother(c, s));
+  PetscCall(CheckMulticolour(c));
+  PetscCall(PCKKMCGSGetColourCount(s->pc, &s->colours));
+  PetscCall(PCKKMCGSGetMemory(s->pc, &bytes));
+  PetscCall(BenchSum(c, (double)bytes, &s->bytes));
+  PetscCall(PCDestroy(&s->pc));
+  PetscFunctionReturn(0);
+}
+
 static PetscErrorCode Run(PCType type, BenchCall *body)
 {
   Smoother s = {.type = type};
@@ -139,7 +201,8 @@ static PetscErrorCode Run(PCType type, BenchCall *body)
   PetscCall(BenchCost("application", "stock multiplies", s.apply, stock));
   PetscCall(BenchCost("first set-up", "stock multiplies", s.first, stock));
   PetscCall(BenchCost("new values", "stock multiplies", s.again, stock));
-  if (s.bytes > 0) PetscCall(BenchMemory("added memory", "CSR matrices", s.bytes, BenchCSRBytes()));
+  PetscCall(BenchMemory("added memory", "CSR matrices", s.bytes, BenchCSRBytes()));
+  if (s.colours) PetscCall(BenchCount("colours", (double)s.colours));
   PetscFunctionReturn(0);
 }
 
@@ -148,4 +211,10 @@ static PetscErrorCode RunTwoStage(void)
   return Run(PCKKGS2, TwoStage);
 }
 
-const BenchSuite bench_suite_gs2 = {"kkgs2: application, set-up and memory", RunTwoStage, NULL};
+static PetscErrorCode RunMulticolour(void)
+{
+  return Run(PCKKMCGS, Multicolour);
+}
+
+const BenchSuite bench_suite_mcgs = {"kkmcgs: application, set-up and memory", RunMulticolour, NULL};
+const BenchSuite bench_suite_gs2  = {"kkgs2: application, set-up and memory", RunTwoStage, NULL};
