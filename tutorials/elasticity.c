@@ -2,10 +2,9 @@
    with algebraic multigrid. A plain PETSc program: compare
 
      ./elasticity -grid 40
-     petsckk-run ./elasticity -grid 40 -ksp_type kkcg -mg_levels_ksp_type richardson -mg_levels_ksp_max_it 1 \
-       -mg_levels_pc_type kkgs2 */
+     petsckk-run ./elasticity -grid 40 -ksp_type kkcg -mg_levels_ksp_type kksmooth */
 // test: 1
-// test: 2 -mg_levels_ksp_type richardson -mg_levels_ksp_max_it 1 -mg_levels_pc_type kkgs2
+// test: 2 -mg_levels_ksp_type kksmooth => Gauss-Seidel
 
 #include "report.h"
 #include <petscdmda.h>

@@ -5,8 +5,8 @@ This is a plain FEniCSx script. Its solver has the option prefix poisson_, and i
     mpiexec -n 4 petsckk-run python fenicsx_poisson.py -grid 40 -poisson_pc_type kkgs2
 """
 
-# test: 1 -poisson_pc_type kkgs2
-# test: 2 -poisson_pc_type kkgs2 -poisson_pc_kkgs2_inner_sweeps 2
+# test: 1 -poisson_pc_type kkgs2 => Gauss-Seidel
+# test: 2 -poisson_pc_type kkgs2 -poisson_pc_kkgs2_inner_sweeps 2 => Gauss-Seidel
 # test: 2 -poisson_pc_type gamg
 
 import sys

@@ -5,8 +5,8 @@ This is a plain FEniCSx script. The switch reaches each block of the nest, and l
     petsckk-run python fenicsx_stokes.py -grid 200 -stokes_fieldsplit_p_pc_type kkgs2 -kk_view
 """
 
-# test: 1 -stokes_fieldsplit_p_pc_type kkgs2
-# test: 2 -stokes_fieldsplit_p_pc_type kkgs2 -stokes_fieldsplit_u_mg_levels_pc_type kkgs2
+# test: 1 -stokes_fieldsplit_p_pc_type kkgs2 => Gauss-Seidel
+# test: 2 -stokes_fieldsplit_p_pc_type kkgs2 -stokes_fieldsplit_u_mg_levels_pc_type kkgs2 => Gauss-Seidel
 
 import sys
 import time

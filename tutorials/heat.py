@@ -5,7 +5,7 @@ This is a plain petsc4py script. Options reach it from the command line:
     petsckk-run python heat.py -grid 1000 -ksp_type cg -pc_type kkgs2 -kk_view
 """
 
-# test: 1 -ksp_type cg -pc_type kkgs2
+# test: 1 -ksp_type cg -pc_type kkgs2 => Gauss-Seidel
 # test: 2 -ksp_type cg -pc_type bjacobi -sub_pc_type icc
 
 import sys

@@ -2,7 +2,7 @@
    Hermitian, so the solver is GMRES. A plain PETSc program, for a complex PETSc:
 
      petsckk-run ./helmholtz -grid 300 -wavenumber 30 -pc_type kkgs2 */
-// test: 1 -pc_type kkgs2
+// test: 1 -pc_type kkgs2 => Gauss-Seidel
 // test: 2 -pc_type bjacobi -sub_pc_type ilu
 
 #include "laplacian.h"

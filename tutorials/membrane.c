@@ -3,8 +3,8 @@
 
      petsckk-run ./membrane -grid 300 -eps_type lobpcg -st_pc_type kkgs2 */
 // test: 1
-// test: 1 -eps_type lobpcg -st_pc_type kkgs2
-// test: 2 -eps_type gd -st_pc_type kkgs2
+// test: 1 -eps_type lobpcg -st_pc_type kkgs2 => Gauss-Seidel
+// test: 2 -eps_type gd -st_pc_type kkgs2 => Gauss-Seidel
 
 #include "laplacian.h"
 #include <slepceps.h>

@@ -3,7 +3,7 @@
 !   mpifort -ffree-line-length-none plate.F90 -o plate $(pkg-config --cflags --libs PETSc)
 !   petsckk-run ./plate -grid 500 -ksp_type cg -pc_type kkgs2
 !
-! test: 1 -ksp_type cg -pc_type kkgs2
+! test: 1 -ksp_type cg -pc_type kkgs2 => Gauss-Seidel
 ! test: 2 -ksp_type gmres -pc_type bjacobi
 program plate
 #include <petsc/finclude/petscksp.h>

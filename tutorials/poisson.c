@@ -3,8 +3,8 @@
 
      ./poisson -grid 100 -pc_type sor
      ./poisson -grid 100 -pc_type kkgs2 -mat_type kkcsr -dll_append libpetsckk.so */
-// test: 1 -pc_type kkgs2 -mat_type kkcsr
-// test: 2 -pc_type kkgs2 -dm_mat_type kkcsr
+// test: 1 -pc_type kkgs2 -mat_type kkcsr => Gauss-Seidel
+// test: 2 -pc_type kkgs2 -dm_mat_type kkcsr => Gauss-Seidel
 
 #include "report.h"
 #include <petscdmda.h>

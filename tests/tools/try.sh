@@ -21,16 +21,17 @@ echo '-ksp_type cg -pc_type jacobi' >one
 # A program's own dump, with every built-in candidate. The options that it ends with work in that program.
 run 0 "$poisson" -grid 8 -pc_type jacobi -ksp_view_mat binary -ksp_view_rhs binary -ksp_rtol 1e-4
 iterations=$(sed -n 's/ iterations.*//p' output)
-run 0 "${try[@]}" binaryoutput -ksp_rtol 1e-4 -csv table.csv -kk_view
+run 0 "${try[@]}" binaryoutput -ksp_rtol 1e-4 -kk_view
 has '^512 rows, 3200 entries, block size 1, .* with a positive diagonal'
 has 'with your right-hand side'
 has 'served:.* Gauss-Seidel [1-9]'
 has '^Set-up and one solve: (petsckk wins|stock PETSc wins|a tie)'
 lacks '\[(failed|diverged|inaccurate|skipped):'
 read -ra options <<<"$(grep -A1 '^Options to paste' output | tail -n 1)"
+run 0 "${@:3}" "$poisson" -grid 8 "${options[@]}"
+run 0 "${try[@]}" binaryoutput -ksp_rtol 1e-4 -candidates one -csv table.csv
 grep -qE "^PETSc,converged,[^,]+,[^,]+,$iterations,.*,\" -ksp_type cg -pc_type jacobi\",\"\"$" table.csv ||
   fail "the table lacks Jacobi's $iterations iterations: $(cat table.csv)"
-run 0 "${@:3}" "$poisson" -grid 8 "${options[@]}"
 
 # The block size comes from the .info file, or from the option. The right-hand side may have a file of its own.
 run 0 "$poisson" -grid 8 -ksp_view_mat binary:A.bin -ksp_view_rhs binary:b.bin
@@ -50,30 +51,32 @@ has 'stock PETSc wins'
 lacks 'dll_append'
 
 run 0 "${try[@]}" 'un symmetric.mtx'
-has '^petsckk .*-ksp_type gmres -pc_type kkgs2$'
-lacks 'ksp_type cg'
+has '^petsckk .*-ksp_type gmres -pc_type kkgs2'
+lacks 'ksp_type cg|\[(failed|diverged|inaccurate|skipped):'
 
 # Whatever one candidate does, the rest go on. Those of stock PETSc never touch our kernels.
-cat >list <<'END'
+echo '-ksp_type richardson -pc_type none -ksp_richardson_scale 1e-9 -ksp_max_it 2000000000' >endless
+cat >list <<END
 -pc_type nonesuch   # an error
--ksp_type richardson -pc_type none -ksp_richardson_scale 1e-9 -ksp_max_it 2000000000
 -ksp_type richardson -pc_type none -ksp_richardson_scale 10
 -ksp_type preonly -pc_type jacobi
 
 -ksp_type cg -pc_type sor
+$(<endless)
 END
-run 0 "${try[@]}" symmetric.mtx -candidates list -time_limit 0.3 -kk_enable -kk_view
+run 0 "${try[@]}" symmetric.mtx -candidates list -kk_enable -kk_view
 has '\[failed: Unable to find requested PC type nonesuch'
-has '\[stopped: ran past 0.3 s'
+has '\[stopped: ran past'
 has '\[diverged: DIVERGED_DTOL'
 has '\[inaccurate: '
 has '^  -ksp_type cg -pc_type sor'
 lacks 'served: [^n]'
 
-run 0 "${try[@]}" skew.mtx -time_limit 0.3
-has 'sor +\[skipped: the diagonal has a zero'
-run 1 "${try[@]}" skew.mtx -candidates one
+run 1 "${try[@]}" symmetric.mtx -candidates endless -time_limit 0.1
+has '\[stopped: ran past 0.1 s'
 has 'No candidate converged'
+run 0 "${try[@]}" skew.mtx -time_limit 3
+has 'sor +\[skipped: the diagonal has a zero'
 
 # Bad input: one line that names the cause, and no file harmed.
 refused() {

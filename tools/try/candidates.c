@@ -14,13 +14,13 @@ static const struct {
 } preconditioners[] = {
     {BOTH, CG | GMRES, "-pc_type gamg", NULL},
     {STOCK, CG, "-pc_type gamg -mg_levels_ksp_max_it 1", NULL},
-    {OURS, CG | GMRES, "-pc_type gamg -mg_levels_ksp_type richardson -mg_levels_ksp_max_it 1 -mg_levels_pc_type kkgs2",
-     NULL},
+    {OURS, CG | GMRES, "-pc_type gamg -mg_levels_ksp_type kksmooth", NULL},
     {PetscDefined(HAVE_HYPRE) && !PetscDefined(USE_COMPLEX) ? STOCK : 0, CG | GMRES, "-pc_type hypre", NULL},
     {BOTH, CG, "-pc_type icc", "-pc_type bjacobi -sub_pc_type icc"},
     {BOTH, GENERAL, "-pc_type ilu", "-pc_type bjacobi -sub_pc_type ilu"},
     {BOTH, GMRES, "-pc_type ilu -pc_factor_levels 1", "-pc_type asm -sub_pc_type ilu -sub_pc_factor_levels 1"},
     {OURS, ALL, "-pc_type kkgs2", NULL},
+    {OURS, CG | GMRES, "-pc_type kkmcgs", NULL},
     {BOTH, ALL, "-pc_type sor", NULL},
     {BOTH, ALL, "-pc_type jacobi", NULL},
 };

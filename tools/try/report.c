@@ -7,9 +7,6 @@
 
 static const char *const outcomes[] = {"converged", "inaccurate", "diverged", "stopped", "failed", "skipped"};
 
-/* Times closer than this ratio are a tie. */
-static const double tie = 1.05;
-
 static const char *Side(const Trial *trial)
 {
   return trial->ours ? "petsckk" : "PETSc";
@@ -18,6 +15,12 @@ static const char *Side(const Trial *trial)
 static double Time(const Trial *trial, bool with_setup)
 {
   return trial->solve + (with_setup ? trial->setup : 0);
+}
+
+/* Whether the first time is less by more than the noise of a measurement. */
+static bool Beats(double first, double second)
+{
+  return 1.05 * first < second && first + 1e-4 < second;
 }
 
 const Trial *ReportBest(const Trials *trials, bool ours, bool with_setup)
@@ -92,10 +95,10 @@ static PetscErrorCode PrintVerdict(const Trials *trials, bool with_setup, const 
     Say("%s wins; no candidate of the other side converged.\n", stock ? "stock PETSc" : "petsckk");
     PetscFunctionReturn(PETSC_SUCCESS);
   }
-  const double ratio = Time(stock, with_setup) / Time(ours, with_setup);
-  *winner            = ratio > tie ? ours : stock;
-  if (ratio > tie) Say("petsckk wins, at %.2f times the speed of stock PETSc's best.\n", ratio);
-  else if (ratio < 1 / tie) Say("stock PETSc wins, at %.2f times the speed of petsckk's best.\n", 1 / ratio);
+  const double theirs = Time(stock, with_setup), mine = Time(ours, with_setup);
+  *winner = Beats(mine, theirs) ? ours : stock;
+  if (*winner == ours) Say("petsckk wins, at %.2f times the speed of stock PETSc's best.\n", theirs / mine);
+  else if (Beats(theirs, mine)) Say("stock PETSc wins, at %.2f times the speed of petsckk's best.\n", mine / theirs);
   else Say("a tie, so stay with stock PETSc.\n");
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -149,7 +152,7 @@ PetscErrorCode ReportRanking(const Settings *settings, Trials *trials)
   if (settings->backend != PETSCKK_BACKEND_CUDA && settings->threads > 1)
     Say("petsckk had more cores than stock PETSc. For equal terms, run this under mpiexec -n %" PetscInt_FMT ".\n",
         settings->ranks * settings->threads);
-  if (Time(once, false) > tie * Time(often, false) && often->setup > once->setup) {
+  if (Beats(often->solve, once->solve) && often->setup > once->setup) {
     Say("\nOptions for %.0f or more solves with one matrix:\n",
         ceil((often->setup - once->setup) / (once->solve - often->solve) + 1e-9));
     PetscCall(PrintOptions(settings, often));

@@ -175,7 +175,7 @@ static PetscErrorCode Judge(Run *run)
   PetscCall(VecNorm(run->system->b, NORM_2, &size));
   PetscCall(VecDestroy(&x));
   PetscCall(VecDestroy(&r));
-  trial->residual = (double)(error / size);
+  trial->residual = fabs((double)(error / size)); /* a NaN prints without a sign */
 
   PetscCall(KSPGetIterationNumber(run->ksp, &trial->iterations));
   PetscCall(KSPGetConvergedReason(run->ksp, &reason));
