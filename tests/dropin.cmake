@@ -58,11 +58,12 @@ if(NOT KK_PETSC_SOURCES OR NOT MPIEXEC_EXECUTABLE)
   return()
 endif()
 list(JOIN PETSC_LIBRARY_DIRS : rpath)
-string(JOIN " " flags ${PETSC_CFLAGS} ${PETSC_LDFLAGS} -Wl,-rpath,${rpath} -lm)
-string(JOIN "\n" arguments --sources=${KK_PETSC_SOURCES} --plugin=$<TARGET_FILE:petsckk> --cc=${MPI_C_COMPILER}
+list(TRANSFORM MPI_C_INCLUDE_DIRS PREPEND -I OUTPUT_VARIABLE mpi_flags)
+string(JOIN " " flags ${PETSC_CFLAGS} ${mpi_flags} ${PETSC_LDFLAGS} ${MPI_C_LIBRARIES} -Wl,-rpath,${rpath} -lm)
+string(JOIN "\n" arguments --sources=${KK_PETSC_SOURCES} --plugin=$<TARGET_FILE:petsckk> --cc=${CMAKE_C_COMPILER}
        --flags=${flags} --mpiexec=${MPIEXEC_EXECUTABLE} --work=${CMAKE_CURRENT_BINARY_DIR}/conformance)
 file(GENERATE OUTPUT conformance.args CONTENT "${arguments}")
 if(EXISTS "${KK_TEST_DATA}/conformance.tsv")
   kk_add_test(conformance 1 ${CMAKE_CURRENT_SOURCE_DIR}/conformance/compare.py ${KK_TEST_DATA}/conformance.tsv
-              @conformance.args --least-served 25)
+              @conformance.args --least-served 35)
 endif()

@@ -16,7 +16,7 @@ import shutil
 import subprocess
 import sys
 import tempfile
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, as_completed
 from pathlib import Path
 
 FORCED = "-kk_pack_after 0 -kk_thread_threshold 0 -kk_threads 2 -kk_check"
@@ -104,6 +104,11 @@ def compare(args, row, program):
     return "matched" + ("" if re.search(r"multiply|SOR|solve", totals) else ", with no sparse kernel to serve"), ""
 
 
+def compare_program(args, source, rows):
+    program = build(args, source)
+    return [(row, *compare(args, row, program)) for row in rows]
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__, fromfile_prefix_chars="@")
     parser.add_argument("table", type=argparse.FileType())
@@ -122,15 +127,15 @@ def main():
     args.sources, args.plugin, args.work = args.sources.resolve(), args.plugin.resolve(), args.work.resolve()
     args.work.mkdir(parents=True, exist_ok=True)
     rows = list(csv.DictReader(args.table, delimiter="\t", quoting=csv.QUOTE_NONE))
-    sources = sorted({row["source"] for row in rows})
+    sources = collections.defaultdict(list)
+    for row in rows:
+        sources[row["source"]].append(row)
     counts = collections.Counter()
     with ThreadPoolExecutor(args.jobs) as pool:
-        programs = dict(zip(sources, pool.map(lambda source: build(args, source), sources), strict=False))
-        for row, (verdict, details) in zip(
-            rows, pool.map(lambda x: compare(args, x, programs[x["source"]]), rows), strict=False
-        ):
-            counts[verdict] += 1
-            print(verdict, row["source"], row["ranks"], row["arguments"], details, sep="\t", flush=True)
+        for job in as_completed([pool.submit(compare_program, args, *item) for item in sources.items()]):
+            for row, verdict, details in job.result():
+                counts[verdict] += 1
+                print(verdict, row["source"], row["ranks"], row["arguments"], details, sep="\t", flush=True)
     print(f"{len(rows)} runs of {len(sources)} programs:", *(f"{n:6} {x}" for x, n in counts.most_common()), sep="\n")
     sys.exit(1 if counts["FAILED"] or counts["DIFFERS"] or counts["matched"] < args.least_served else 0)
 
