@@ -9,8 +9,8 @@ typedef enum { KK_BACKEND_SERIAL, KK_BACKEND_OPENMP, KK_BACKEND_CUDA } kk_backen
 typedef enum { KK_ISA_BASELINE, KK_ISA_AVX2, KK_ISA_AVX512 } kk_isa;
 typedef struct kk_context kk_context;
 
-/* threads = 0 takes OpenMP's default; on CUDA it is the number of host threads for analysis. The status is
-   KK_ERROR_UNAVAILABLE if the library was built without the back end, or if no CUDA device works. */
+/* threads = 0 takes OpenMP's default, and at most one runs for each core; on CUDA they are the host's, for analysis.
+   The status is KK_ERROR_UNAVAILABLE if the library was built without the back end, or if no CUDA device works. */
 KK_API kk_status kk_context_create(kk_backend backend, int threads, kk_context **ctx);
 /* Destroy the objects made with a context before the context. NULL is accepted. */
 KK_API void kk_context_destroy(kk_context *ctx);
@@ -20,7 +20,7 @@ KK_API int        kk_context_threads(const kk_context *ctx);
 KK_API kk_isa     kk_context_isa(const kk_context *ctx);
 /* The default is the widest instruction set that the processor has. */
 KK_API kk_status kk_context_set_isa(kk_context *ctx, kk_isa isa);
-/* Jobs that touch fewer array entries than this run on one thread. 0 puts every job on all threads. */
+/* Jobs that touch fewer array entries than this run on one thread. 0 puts every job on all threads asked for. */
 KK_API void kk_context_set_thread_threshold(kk_context *ctx, int64_t entries);
 /* stream is a cudaStream_t. The default is CUDA's default stream. */
 KK_API void kk_context_set_stream(kk_context *ctx, void *stream);

@@ -22,16 +22,30 @@ static kk_isa widest_isa(void)
 #endif
 }
 
+typedef struct {
+  kk_context base;
+  int        asked; /* threads */
+} full_context;
+
+/* Threads that take turns on a core pay a switch of context at every wait, and gain nothing. */
+static void set_threshold(kk_context *ctx, int64_t entries)
+{
+  const int asked       = ((full_context *)ctx)->asked;
+  ctx->thread_threshold = entries;
+  ctx->threads          = entries ? (int)kk_min(asked, kk_team_useful_size()) : asked;
+}
+
 static kk_context *new_context(kk_backend backend, int threads)
 {
-  kk_context *ctx = calloc(1, sizeof(*ctx));
-  if (!ctx) return NULL;
+  full_context *full = calloc(1, sizeof(*full));
+  if (!full) return NULL;
+  kk_context *ctx       = &full->base;
+  full->asked           = backend == KK_BACKEND_SERIAL || !KK_OPENMP ? 1 : threads ? threads : kk_team_default_size();
   ctx->backend          = backend;
   ctx->isa              = widest_isa();
-  ctx->threads          = backend == KK_BACKEND_SERIAL || !KK_OPENMP ? 1 : threads ? threads : kk_team_default_size();
-  ctx->thread_threshold = DEFAULT_THREAD_THRESHOLD;
   ctx->host             = ctx;
   ctx->allocations_left = -1;
+  set_threshold(ctx, DEFAULT_THREAD_THRESHOLD);
   return ctx;
 }
 
@@ -89,7 +103,8 @@ kk_status kk_context_set_isa(kk_context *ctx, kk_isa isa)
 
 void kk_context_set_thread_threshold(kk_context *ctx, int64_t entries)
 {
-  ctx->thread_threshold = ctx->host->thread_threshold = entries;
+  set_threshold(ctx, entries);
+  set_threshold(ctx->host, entries);
 }
 
 void kk_context_set_stream(kk_context *ctx, void *stream)

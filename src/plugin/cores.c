@@ -68,7 +68,7 @@ static PetscErrorCode CoreShare(PetscMPIInt *ranks, double *share)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode KKDefaultThreads(PetscInt *threads)
+PetscErrorCode KKCountThreads(PetscInt *threads, PetscInt *most)
 {
   char        root[PETSC_MAX_PATH_LEN / 4] = "";
   const char *stated                       = getenv("OMP_NUM_THREADS");
@@ -78,12 +78,14 @@ PetscErrorCode KKDefaultThreads(PetscInt *threads)
 
   PetscFunctionBegin;
   PetscCall(CoreShare(&ranks, &share));
-  *threads = 1;
+  PetscCall(PetscOptionsGetString(NULL, NULL, "-kk_cgroup_root", root, sizeof(root), NULL));
+  const double quota = CgroupQuota(root);
+  *most              = (PetscInt)fmax(1, fmin(quota, KK_MOST_THREADS));
+  *threads           = 1;
   if (kk_context_create(KK_BACKEND_OPENMP, 0, &ctx) != KK_SUCCESS) PetscFunctionReturn(PETSC_SUCCESS);
+  kk_context_set_thread_threshold(ctx, 0);
   *threads = kk_context_threads(ctx);
   kk_context_destroy(ctx);
-  if ((stated && *stated) || *threads == 1) PetscFunctionReturn(PETSC_SUCCESS);
-  PetscCall(PetscOptionsGetString(NULL, NULL, "-kk_cgroup_root", root, sizeof(root), NULL));
-  *threads = (PetscInt)fmax(1, floor(fmin((double)*threads * share, CgroupQuota(root) / ranks) + 1e-6));
+  if (!stated || !*stated) *threads = (PetscInt)fmax(1, fmin((double)*threads * share, quota / ranks) + 1e-6);
   PetscFunctionReturn(PETSC_SUCCESS);
 }

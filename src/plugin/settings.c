@@ -37,12 +37,13 @@ static PetscErrorCode OptionsNameKKCSR(PetscBool *named)
 PetscErrorCode KKSettingsInitialize(PetscBool *enable)
 {
   PetscInt  backend = KK_CUDA ? KK_BACKEND_CUDA : KK_OPENMP ? KK_BACKEND_OPENMP : KK_BACKEND_SERIAL, isa = 0;
+  PetscInt  most_threads;
   PetscBool backend_set, isa_set;
 
   PetscFunctionBegin;
   KKOptions               = (KKSettings){.pack_after = -1};
   Wanted.thread_threshold = -1;
-  PetscCall(KKDefaultThreads(&Wanted.threads));
+  PetscCall(KKCountThreads(&Wanted.threads, &most_threads));
   PetscCall(OptionsNameKKCSR(enable));
   PetscOptionsBegin(PETSC_COMM_WORLD, NULL, "petsckk options", "Sys");
   PetscCall(PetscOptionsBool("-kk_enable", "Run every AIJ matrix on petsckk's kernels", "PetscKKSetEnabled", *enable,
@@ -61,8 +62,9 @@ PetscErrorCode KKSettingsInitialize(PetscBool *enable)
   PetscCall(
       PetscOptionsEList("-kk_isa", "Instruction set of the CPU kernels", NULL, ISAs, 3, "the widest", &isa, &isa_set));
   PetscOptionsEnd();
-  PetscCheck(Wanted.threads >= 1 && Wanted.threads <= 4096, PETSC_COMM_WORLD, PETSC_ERR_ARG_OUTOFRANGE,
-             "-kk_threads is %" PetscInt_FMT ", and must be from 1 to 4096", Wanted.threads);
+  PetscCheck(Wanted.threads >= 1 && Wanted.threads <= KK_MOST_THREADS, PETSC_COMM_WORLD, PETSC_ERR_ARG_OUTOFRANGE,
+             "-kk_threads is %" PetscInt_FMT ", and must be from 1 to %d", Wanted.threads, KK_MOST_THREADS);
+  if (Wanted.thread_threshold) Wanted.threads = PetscMin(Wanted.threads, most_threads);
   Wanted.backend = backend_set ? backend : -1;
   Wanted.isa     = isa_set ? isa : -1;
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -224,7 +226,8 @@ PetscErrorCode KKKernelsEnd(kk_context *ctx, PetscLogDouble flops)
 
   Options Database Keys:
 + -kk_backend (serial|openmp|cuda) - the default is `cuda` if PETSc has CUDA and a device works, else `openmp`
-- -kk_threads n                    - the default is `OMP_NUM_THREADS`, else this rank's share of the cores
+- -kk_threads n                    - the default is `OMP_NUM_THREADS`, else this rank's share of the cores; no more run than the
+                                     affinity mask and the cgroup's quota have cores for
 
   Level: beginner
 

@@ -9,6 +9,11 @@ int kk_team_default_size(void)
   return omp_get_max_threads();
 }
 
+int kk_team_useful_size(void)
+{
+  return (int)kk_min(omp_get_num_procs(), omp_get_thread_limit());
+}
+
 /* A team is all threads or one: libgomp ends and restarts threads whenever the size of a team changes. */
 void kk_team_run(const kk_context *ctx, int64_t entries, kk_team_job *job, void *argument)
 {
@@ -27,6 +32,11 @@ void kk_team_barrier(kk_team team)
 }
 #else
 int kk_team_default_size(void)
+{
+  return 1;
+}
+
+int kk_team_useful_size(void)
 {
   return 1;
 }
