@@ -42,6 +42,10 @@ KK_API kk_status kk_matrix_setup(kk_matrix *matrix, kk_op op);
 KK_API kk_status kk_matrix_multiply(kk_matrix *matrix, kk_op op, kk_real alpha, const kk_scalar *x, const kk_scalar *z,
                                     kk_scalar *y);
 
+/* y = alpha A x + z straight from CSR arrays, for a matrix that is not worth a kk_matrix. */
+KK_API kk_status kk_csr_multiply(kk_context *ctx, const kk_csr *a, kk_real alpha, const kk_scalar *x,
+                                 const kk_scalar *z, kk_scalar *y);
+
 /* Y = op(A) X, or Y += op(A) X if add, for blocks stored by columns with leading dimensions ldx and ldy. */
 KK_API kk_status kk_matrix_multiply_block(kk_matrix *matrix, kk_op op, kk_int columns, const kk_scalar *x, int64_t ldx,
                                           bool add, kk_scalar *y, int64_t ldy);

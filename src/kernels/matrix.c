@@ -205,12 +205,12 @@ kk_status kk_matrix_setup(kk_matrix *m, kk_op op)
   return m && packing_due(m, 1) ? pack(m) : KK_SUCCESS;
 }
 
-static kk_status check_vectors(const kk_matrix *m, kk_op op, const kk_scalar *x, const kk_scalar *y)
+static kk_status check_vectors(kk_context *ctx, const kk_csr *a, kk_op op, const kk_scalar *x, const kk_scalar *y)
 {
-  const kk_int x_length = op == KK_NO_TRANSPOSE ? m->a.cols : m->a.rows;
-  const kk_int y_length = op == KK_NO_TRANSPOSE ? m->a.rows : m->a.cols;
-  KK_REQUIRE(m->ctx, (x || !x_length) && (y || !y_length), "x or y is NULL");
-  KK_REQUIRE(m->ctx, x != y || !x_length || !y_length, "y is x");
+  const kk_int x_length = op == KK_NO_TRANSPOSE ? a->cols : a->rows;
+  const kk_int y_length = op == KK_NO_TRANSPOSE ? a->rows : a->cols;
+  KK_REQUIRE(ctx, (x || !x_length) && (y || !y_length), "x or y is NULL");
+  KK_REQUIRE(ctx, x != y || !x_length || !y_length, "y is x");
   return KK_SUCCESS;
 }
 
@@ -218,13 +218,21 @@ kk_status kk_matrix_multiply(kk_matrix *m, kk_op op, kk_real alpha, const kk_sca
                              kk_scalar *y)
 {
   kk_matrix *plain = NULL;
-  KK_TRY(check_vectors(m, op, x, y));
+  KK_TRY(check_vectors(m->ctx, &m->a, op, x, y));
   KK_TRY(operand(m, op, false, &plain));
   if (plain) return multiply(plain, alpha, x, z, y);
   const kk_product product = {.a = m->a, .alpha = alpha, .x = x, .z = z, .y = y};
   m->transposed[conjugates(op)].scatters++;
   KK_OPS(m->ctx, kk_csr_ops)->scatter(&product, conjugates(op));
   return KK_SUCCESS;
+}
+
+kk_status kk_csr_multiply(kk_context *ctx, const kk_csr *a, kk_real alpha, const kk_scalar *x, const kk_scalar *z,
+                          kk_scalar *y)
+{
+  KK_TRY(kk_csr_check(ctx, a));
+  KK_TRY(check_vectors(ctx, a, KK_NO_TRANSPOSE, x, y));
+  return KK_OPS(ctx, kk_csr_ops)->multiply(ctx, &(kk_product){*a, NULL, 0, alpha, x, z, y});
 }
 
 kk_status kk_matrix_multiply_block(kk_matrix *m, kk_op op, kk_int columns, const kk_scalar *x, int64_t ldx, bool add,
@@ -235,7 +243,7 @@ kk_status kk_matrix_multiply_block(kk_matrix *m, kk_op op, kk_int columns, const
   if (columns == 0) return KK_SUCCESS;
   KK_REQUIRE(m->ctx, ldx >= (transposed ? m->a.rows : m->a.cols), "ldx is %lld, less than a column", (long long)ldx);
   KK_REQUIRE(m->ctx, ldy >= (transposed ? m->a.cols : m->a.rows), "ldy is %lld, less than a column", (long long)ldy);
-  KK_TRY(check_vectors(m, op, x, y));
+  KK_TRY(check_vectors(m->ctx, &m->a, op, x, y));
   kk_matrix *plain = NULL;
   KK_TRY(operand(m, op, false, &plain));
   if (plain && add && columns > 1) KK_TRY(list_nonempty_rows(plain));

@@ -23,7 +23,7 @@ PetscErrorCode (*KKMatParentProduct(Mat A))(Mat);
 
 PetscErrorCode MatProductSetFromOptions_KKCSR_Dense(Mat C);
 
-/* ---- kkcsr_multiply.c ---- */
+/* ---- kkcsr_data.c ---- */
 
 /* What a sequential block holds once it has multiplied. */
 typedef struct {
@@ -38,13 +38,22 @@ typedef struct {
 
 extern PetscLogEvent MAT_KKCSRPack;
 
-/* The block's data, up to date and set up for the next product with op. Its context is (*kk)->stamp.ctx. */
+/* The block's data: as it is; up to date; and also set up for the next product with op. Once it is up to date, its
+   context is (*kk)->stamp.ctx. */
+PetscErrorCode MatKKCSRGetData(Mat block, Mat_KKCSR **kk);
+PetscErrorCode MatKKCSRUpdate(Mat block, Mat_KKCSR **result);
 PetscErrorCode MatKKCSRPrepare(Mat block, kk_op op, Mat_KKCSR **kk);
+PetscInt       KKCountNonemptyRows(const kk_csr *csr);
+/* Adds our line to an ASCII view of a sequential or parallel matrix. */
+PetscErrorCode MatKKCSRViewInfo(Mat A, PetscViewer viewer);
+
+/* ---- kkcsr_multiply.c ---- */
+
+/* Whether a sequential block, which may be NULL, multiplies on our kernels. */
+PetscBool KKMatIsOurs(Mat block);
 /* For -kk_check: compares host arrays that should hold y = alpha op(A) x + z with PETSc's product. z may be NULL. */
 PetscErrorCode MatKKCSRCheck(Mat block, kk_op op, PetscReal alpha, const PetscScalar x[], const PetscScalar z[],
                              const PetscScalar y[]);
-/* Adds our line to an ASCII view of a sequential or parallel matrix. */
-PetscErrorCode MatKKCSRViewInfo(Mat A, PetscViewer viewer);
 
 PetscErrorCode MatMult_KKCSR(Mat A, Vec x, Vec y);
 PetscErrorCode MatMultAdd_KKCSR(Mat A, Vec x, Vec z, Vec y);

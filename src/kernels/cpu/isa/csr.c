@@ -18,9 +18,20 @@ static kk_int first_row(const kk_csr *a, kk_team team, int rank)
   return low;
 }
 
+/* Rows this short overlap one another in the processor, so one sum is as fast as two and has fewer branches. */
+KK_INLINE void multiply_short_rows(const kk_product job, kk_int first, kk_int last, bool plain)
+{
+  const kk_csr *a = &job.a;
+  for (int64_t i = first, p = first < last ? a->row_start[first] : 0; i < last; i++) {
+    kk_scalar sum = kk_zero();
+    for (const int64_t end = a->row_start[i + 1]; p < end; p++) sum = kk_fma(a->val[p], job.x[a->col[p]], sum);
+    job.y[i] = plain ? sum : kk_scale_add(job.alpha, sum, job.z ? job.z[i] : kk_zero());
+  }
+}
+
 static void multiply_share(void *argument, kk_team team)
 {
-  enum { AHEAD = 256 };
+  enum { AHEAD = 256, SHORT = 16, CACHED = 1 << 19 };
   const kk_product job = *(const kk_product *)argument;
   const kk_csr    *a   = &job.a;
   if (job.list) {
@@ -31,8 +42,13 @@ static void multiply_share(void *argument, kk_team team)
     }
     return;
   }
-  const kk_int last = first_row(a, team, team.rank + 1);
-  for (kk_int i = first_row(a, team, team.rank); i < last; i++) {
+  const kk_int first = first_row(a, team, team.rank), last = first_row(a, team, team.rank + 1);
+  if (a->nnz < CACHED && a->nnz / SHORT < a->rows) {
+    if (job.alpha == 1 && !job.z) multiply_short_rows(job, first, last, true);
+    else multiply_short_rows(job, first, last, false);
+    return;
+  }
+  for (kk_int i = first; i < last; i++) {
     const int64_t begin = a->row_start[i];
     kk_prefetch(a->val, (begin + AHEAD) * (int64_t)sizeof(kk_scalar));
     kk_prefetch(a->col, (begin + AHEAD) * (int64_t)sizeof(kk_int));
