@@ -15,6 +15,10 @@ endif()
 if(KK_CUDA)
   target_sources(petsckk_kernels PRIVATE ${cuda_sources})
   target_link_libraries(petsckk_kernels PRIVATE CUDA::cudart)
+  # A static library of relocatable device code carries its own device link, so that a plain C program can link it.
+  if(CMAKE_CUDA_SEPARABLE_COMPILATION)
+    set_target_properties(petsckk_kernels PROPERTIES CUDA_RESOLVE_DEVICE_SYMBOLS ON)
+  endif()
 endif()
 
 # The CPU primitives are compiled once for each instruction set. No other object gets -m flags.
