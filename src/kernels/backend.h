@@ -27,7 +27,7 @@ struct kk_context {
   int64_t     to_device, to_host;
   int64_t     allocations_left; /* in the host context; tests set it to make allocations fail; negative is no limit */
   char        error[256];       /* in the host context */
-  void       *blas;             /* owned cublasHandle_t, made at first use and ended by release_blas */
+  void       *blas;             /* owned cuBLAS handle and flag, made at first use and ended by release_blas */
   void (*release_blas)(void *blas);
 };
 

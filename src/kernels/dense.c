@@ -60,10 +60,15 @@ static kk_status run_small(kk_context *ctx, kk_dense_batch batch, unsigned long 
 /* The vendor's library does not, so it gets the runs of problems between the singular ones. */
 static kk_status run_large(kk_context *ctx, kk_dense_batch batch, unsigned long long *least)
 {
-  const kk_dense_ops *ops  = KK_OPS(ctx, kk_dense_ops);
-  int                *info = NULL;
+  const kk_dense_ops *ops      = KK_OPS(ctx, kk_dense_ops);
+  int                *info     = NULL;
+  bool                singular = false;
   if (!batch.info) KK_TRY(kk_scratch(ctx, (size_t)batch.count * sizeof(int), &batch.info));
-  KK_TRY(ops->scan(ctx, &batch));
+  KK_TRY(ops->scan(ctx, &batch, &singular));
+  if (!singular) {
+    batch.info = NULL;
+    return ops->large(ctx, &batch);
+  }
   KK_TRY(kk_alloc(ctx->host, batch.count, sizeof(int), &info));
   kk_status status = kk_copy(ctx, batch.info, batch.count, sizeof(int), info);
   for (int64_t first = 0, end = 0; first < batch.count && status == KK_SUCCESS; first = ++end) {

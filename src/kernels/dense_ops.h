@@ -18,8 +18,8 @@ typedef struct {
   bool (*is_large)(const kk_context *ctx, const kk_dense_batch *batch);
   /* Our own kernels, which report singular problems and pass over them. */
   kk_status (*small)(kk_context *ctx, const kk_dense_batch *batch);
-  /* Fills info and does nothing else. */
-  kk_status (*scan)(kk_context *ctx, const kk_dense_batch *batch);
+  /* Fills info, and tells the host whether any problem is singular. */
+  kk_status (*scan)(kk_context *ctx, const kk_dense_batch *batch, bool *singular);
   /* The vendor's library, on a batch with no singular problem and a nonzero alpha. */
   kk_status (*large)(kk_context *ctx, const kk_dense_batch *batch);
 } kk_dense_ops;

@@ -3,6 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+enum { ORDERS = 66, UNSET = -99 };
+
 kk_dense_batch dense_shape(kk_dense_task task, int flags, kk_int order, kk_int vectors, int64_t count)
 {
   const kk_uplo   uplo = (kk_uplo)(flags % 2);
@@ -77,69 +79,103 @@ static void compare(const kk_dense_batch *batch, const kk_scalar *got, const kk_
   }
 }
 
-/* Host arrays for a shape. What BLAS does not touch is NaN; but around results it is partly a number, which a stray
-   store of NaN would change. */
-static void fill(kk_dense_batch *host, bool singular, int64_t length_a, int64_t length_b)
+static int64_t length_of_a(const kk_dense_batch *shape)
 {
-  kk_dense_problem *p = &host->first;
-  kk_scalar        *a = test_nan_vector(length_a);
-  p->a                = a;
-  p->b                = test_random_vector(length_b);
+  return (shape->count - 1) * shape->stride_a + (int64_t)shape->first.lda * kk_dense_order(&shape->first);
+}
+
+static int64_t length_of_b(const kk_dense_batch *shape)
+{
+  return (shape->count - 1) * shape->stride_b + (int64_t)shape->first.ldb * shape->first.n;
+}
+
+/* The shape with B, A and the statuses one after another from the given place. */
+static kk_dense_batch placed(kk_dense_batch shape, kk_scalar *place)
+{
+  shape.first.b = place;
+  shape.first.a = shape.first.task == KK_TRTRI ? place : place + length_of_b(&shape);
+  shape.info    = (int *)(place + length_of_b(&shape) + length_of_a(&shape));
+  return shape;
+}
+
+/* What BLAS does not touch is NaN; but around results it is partly a number, which a stray store of NaN would change. */
+static void fill(const kk_dense_batch *host, bool singular)
+{
+  const kk_dense_problem *p        = &host->first;
+  const int64_t           length_b = length_of_b(host);
+  kk_scalar              *a        = p->b + length_b;
+  for (int64_t e = 0; e < length_b; e++) p->b[e] = test_random_scalar();
+  for (int64_t e = 0; e < length_of_a(host); e++) a[e] = kk_make(NAN, NAN);
   for (int64_t k = 0; k < host->count; k++) {
     if (!k || host->stride_a) fill_triangle(p, singular && test_random_below(2), a + k * host->stride_a);
     if (kk_is_zero(p->alpha) && p->m && p->n) p->b[k * host->stride_b] = kk_make(NAN, NAN);
+    host->info[k] = UNSET;
   }
   for (int64_t e = 0; p->task == KK_TRTRI && e < length_b; e++)
     if (!isnan(kk_re(a[e])) || e % 3) p->b[e] = a[e];
 }
 
-void dense_check(kk_context *ctx, dense_form *form, kk_dense_batch shape, bool singular)
+static void verify(const kk_dense_batch *host, const kk_dense_batch *got, bool with_info, kk_status status)
 {
-  const kk_dense_problem *p        = &shape.first;
-  const int64_t           length_a = (shape.count - 1) * shape.stride_a + (int64_t)p->lda * kk_dense_order(p);
-  const int64_t           length_b = (shape.count - 1) * shape.stride_b + (int64_t)p->ldb * p->n;
-  kk_dense_batch          host = shape, batch = shape;
-  fill(&host, singular, length_a, length_b);
-
-  /* One allocation holds B, A and the statuses. */
-  kk_scalar *memory = NULL;
-  CHECK_OK(kk_alloc(ctx, length_a + length_b + shape.count, sizeof(kk_scalar), &memory));
-  CHECK_OK(kk_copy(ctx, host.first.b, length_b, sizeof(kk_scalar), memory));
-  CHECK_OK(kk_copy(ctx, host.first.a, length_a, sizeof(kk_scalar), memory + length_b));
-  batch.first.b = memory;
-  batch.first.a = p->task == KK_TRTRI ? memory : memory + length_b;
-  batch.info    = p->task != KK_TRMM && test_random_below(2) ? (int *)(memory + length_a + length_b) : NULL;
-  if (batch.info) CHECK_OK(kk_fill_bytes(ctx, 1, shape.count, sizeof(int), batch.info));
-  const kk_status status = form(ctx, &batch);
-
-  kk_scalar *got  = test_download(ctx, memory, length_b, sizeof(kk_scalar));
-  int       *info = test_download(ctx, batch.info, batch.info ? shape.count : 0, sizeof(int));
-  bool       any  = false;
-  for (int64_t k = 0; k < shape.count; k++) {
-    const int want = reference(kk_dense_member(&host, k));
-    CHECK(!batch.info || info[k] == want, "problem %lld has status %d, not %d", (long long)k, info[k], want);
+  bool any = false;
+  for (int64_t k = 0; k < host->count; k++) {
+    const int want = reference(kk_dense_member(host, k));
+    CHECK(!with_info || got->info[k] == want, "problem %lld has status %d, not %d", (long long)k, got->info[k], want);
     any = any || want;
   }
-  CHECK(status == (any && !batch.info ? KK_ERROR_ZERO_PIVOT : KK_SUCCESS), "the status is %d", (int)status);
-  compare(&shape, got, host.first.b, length_b);
+  CHECK(status == (any && !with_info ? KK_ERROR_ZERO_PIVOT : KK_SUCCESS), "the status is %d", (int)status);
+  compare(host, got->first.b, host->first.b, length_of_b(host) + length_of_a(host));
+}
+
+/* The shapes share one allocation and one copy each way, since each wait for a shared device is slow. */
+static void check_shapes(kk_context *ctx, dense_form *form, const kk_dense_batch *shapes, int count, bool singular)
+{
+  int64_t   start[ORDERS + 1] = {0};
+  bool      with_info[ORDERS];
+  kk_status status[ORDERS];
+  for (int s = 0; s < count; s++)
+    start[s + 1] = start[s] + length_of_b(&shapes[s]) + length_of_a(&shapes[s]) + shapes[s].count;
+  kk_scalar *want = test_calloc(start[count], sizeof(*want));
+  for (int s = 0; s < count; s++) {
+    const kk_dense_batch host = placed(shapes[s], want + start[s]);
+    fill(&host, singular);
+  }
+  kk_scalar *memory = test_upload(ctx, want, start[count], sizeof(*want));
+  for (int s = 0; s < count; s++) {
+    kk_dense_batch batch = placed(shapes[s], memory + start[s]);
+    with_info[s]         = batch.first.task != KK_TRMM && test_random_below(2);
+    if (!with_info[s]) batch.info = NULL;
+    status[s] = form(ctx, &batch);
+  }
+  kk_scalar *got = test_download(ctx, memory, start[count], sizeof(*got));
+  for (int s = 0; s < count; s++) {
+    const kk_dense_batch host = placed(shapes[s], want + start[s]), result = placed(shapes[s], got + start[s]);
+    verify(&host, &result, with_info[s], status[s]);
+  }
   kk_free(ctx, memory);
-  free(info), free(got), free(host.first.b), free((void *)host.first.a);
+  free(got), free(want);
+}
+
+void dense_check(kk_context *ctx, dense_form *form, kk_dense_batch shape, bool singular)
+{
+  check_shapes(ctx, form, &shape, 1, singular);
 }
 
 void dense_check_all_flags(kk_context *ctx, dense_form *form)
 {
+  kk_dense_batch shapes[ORDERS];
   for (kk_dense_task task = KK_TRMM; task <= KK_TRTRI; task++)
     for (int flags = 0; flags < (task == KK_TRTRI ? 4 : DENSE_FLAG_SETS); flags++) {
-      for (kk_int order = 0; order <= 65; order++) {
-        const kk_int vectors = (kk_int)test_random_below(test_random_below(4) ? 10 : 66);
-        dense_check(ctx, form, dense_shape(task, flags, order, vectors, 1 + test_random_below(order > 16 ? 2 : 12)),
-                    false);
+      for (kk_int order = 0; order < ORDERS; order++) {
+        const kk_int vectors = (kk_int)test_random_below(test_random_below(4) ? 10 : ORDERS);
+        shapes[order]        = dense_shape(task, flags, order, vectors, 1 + test_random_below(order > 16 ? 2 : 12));
       }
-      for (kk_int order = 1; order < 80; order += order + 1) {
-        kk_dense_batch shape = dense_shape(task, flags, order, 1 + (kk_int)test_random_below(40), 5);
-        dense_check(ctx, form, shape, true);
-        shape.first.alpha = kk_zero();
-        if (task != KK_TRTRI && order % 5) dense_check(ctx, form, shape, false);
-      }
+      check_shapes(ctx, form, shapes, ORDERS, false);
+      int count = 0;
+      for (kk_int order = 1; order < 80; order += order + 1)
+        shapes[count++] = dense_shape(task, flags, order, 1 + (kk_int)test_random_below(40), 5);
+      check_shapes(ctx, form, shapes, count, true);
+      for (int s = 0; s < count; s++) shapes[s].first.alpha = kk_zero();
+      if (task != KK_TRTRI) check_shapes(ctx, form, shapes, count, false);
     }
 }

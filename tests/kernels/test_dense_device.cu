@@ -29,11 +29,12 @@ template <int LANES> static kk_status form(kk_context *ctx, const kk_dense_batch
 {
   static int *flag;
   int         singular = 0;
+  const bool  asks     = !batch->info && batch->first.task != KK_TRMM;
   if (!flag) CHECK(cudaMalloc(&flag, sizeof(int)) == cudaSuccess, "no memory");
-  CHECK_OK(kk_fill_bytes(ctx, 0, 1, sizeof(int), flag));
+  if (asks) CHECK_OK(kk_fill_bytes(ctx, 0, 1, sizeof(int), flag));
   kernel<LANES><<<static_cast<unsigned>(kk_ceil_div(batch->count * LANES, 64)), dim3(8, 8)>>>(*batch, flag);
   CHECK(cudaGetLastError() == cudaSuccess, "the launch failed");
-  CHECK_OK(kk_copy(ctx, flag, 1, sizeof(int), &singular));
+  if (asks) CHECK_OK(kk_copy(ctx, flag, 1, sizeof(int), &singular));
   return singular ? KK_ERROR_ZERO_PIVOT : KK_SUCCESS;
 }
 

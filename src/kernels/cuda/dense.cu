@@ -186,27 +186,6 @@ __global__ void clear(const kk_dense_batch batch)
   if (e < m * n * batch.count) kk_dense_member(&batch, e / (m * n)).b[e % m + e / m % n * batch.first.ldb] = kk_zero();
 }
 
-/* A block for each problem. */
-__global__ void find_zeros(const kk_dense_batch batch)
-{
-  __shared__ int         least;
-  const kk_dense_problem p = kk_dense_member(&batch, blockIdx.x);
-  if (!threadIdx.x) least = INT32_MAX;
-  __syncthreads();
-  bool any = false;
-#pragma unroll 8
-  for (int i = threadIdx.x; i < kk_dense_order(&p); i += KK_BLOCK) any |= kk_is_zero(p.a[i * (p.lda + 1LL)]);
-  for (int i = threadIdx.x; any && i < kk_dense_order(&p); i += KK_BLOCK)
-    if (kk_is_zero(p.a[i * (p.lda + 1LL)])) atomicMin(&least, i + 1);
-  __syncthreads();
-  if (!threadIdx.x) batch.info[blockIdx.x] = least == INT32_MAX ? 0 : least;
-}
-
-kk_status scan(kk_context *ctx, const kk_dense_batch *batch)
-{
-  return kk_launch(ctx, find_zeros, batch->count * KK_BLOCK, *batch);
-}
-
 bool is_large(const kk_context *, const kk_dense_batch *batch)
 {
   return kk_dense_order(&batch->first) > KK_DENSE_LEAF;
@@ -222,4 +201,4 @@ kk_status kk_dense_cuda_small(kk_context *ctx, const kk_dense_batch *batch)
   return (order <= 4 ? launch<4> : order <= 8 ? launch<8> : order <= 16 ? launch<16> : launch<32>)(ctx, batch);
 }
 
-const kk_dense_ops kk_dense_ops_cuda = {is_large, kk_dense_cuda_small, scan, kk_dense_cuda_large};
+const kk_dense_ops kk_dense_ops_cuda = {is_large, kk_dense_cuda_small, kk_dense_cuda_scan, kk_dense_cuda_large};

@@ -9,6 +9,7 @@
 enum { KK_DENSE_LEAF = 32 };
 
 kk_status kk_dense_cuda_small(kk_context *ctx, const kk_dense_batch *batch);
+kk_status kk_dense_cuda_scan(kk_context *ctx, const kk_dense_batch *batch, bool *singular);
 kk_status kk_dense_cuda_large(kk_context *ctx, const kk_dense_batch *batch);
 
 #endif

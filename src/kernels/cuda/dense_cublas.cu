@@ -11,20 +11,60 @@ static kk_status status_of(kk_context *ctx, cublasStatus_t status)
                  cublasGetStatusString(status));
 }
 
+/* What ctx->blas points to. It is pinned host memory, which a kernel can write sooner than a copy could. */
+struct vendor {
+  cublasHandle_t handle; /* owned */
+  bool           singular;
+};
+
 static cublasHandle_t handle(const kk_context *ctx)
 {
-  return static_cast<cublasHandle_t>(ctx->blas);
+  return static_cast<vendor *>(ctx->blas)->handle;
 }
 
-static kk_status prepare_handle(kk_context *ctx)
+static void release(void *blas)
+{
+  if (const cublasHandle_t created = static_cast<vendor *>(blas)->handle) (void)cublasDestroy(created);
+  (void)cudaFreeHost(blas);
+}
+
+static kk_status prepare(kk_context *ctx)
 {
   if (!ctx->blas) {
-    cublasHandle_t created = nullptr;
-    KK_TRY(status_of(ctx, cublasCreate(&created)));
-    ctx->blas         = created;
-    ctx->release_blas = [](void *blas) { (void)cublasDestroy(static_cast<cublasHandle_t>(blas)); };
+    KK_TRY_CUDA(ctx, cudaMallocHost(&ctx->blas, sizeof(vendor)));
+    *static_cast<vendor *>(ctx->blas) = {};
+    ctx->release_blas                 = release;
   }
+  if (!handle(ctx)) KK_TRY(status_of(ctx, cublasCreate(&static_cast<vendor *>(ctx->blas)->handle)));
   return status_of(ctx, cublasSetStream(handle(ctx), kk_stream(ctx)));
+}
+
+/* A block for each problem. */
+static __global__ void find_zeros(const kk_dense_batch batch, bool *singular)
+{
+  __shared__ int         least;
+  const kk_dense_problem p = kk_dense_member(&batch, blockIdx.x);
+  if (!threadIdx.x) least = INT32_MAX;
+  __syncthreads();
+  bool any = false;
+#pragma unroll 8
+  for (int i = threadIdx.x; i < kk_dense_order(&p); i += KK_BLOCK) any |= kk_is_zero(p.a[i * (p.lda + 1LL)]);
+  for (int i = threadIdx.x; any && i < kk_dense_order(&p); i += KK_BLOCK)
+    if (kk_is_zero(p.a[i * (p.lda + 1LL)])) atomicMin(&least, i + 1);
+  __syncthreads();
+  if (!threadIdx.x) batch.info[blockIdx.x] = least == INT32_MAX ? 0 : least;
+  if (!threadIdx.x && least != INT32_MAX) *singular = true;
+}
+
+kk_status kk_dense_cuda_scan(kk_context *ctx, const kk_dense_batch *batch, bool *singular)
+{
+  KK_TRY(prepare(ctx));
+  bool *pinned = &static_cast<vendor *>(ctx->blas)->singular;
+  *pinned      = false;
+  KK_TRY(kk_launch(ctx, find_zeros, batch->count * KK_BLOCK, *batch, pinned));
+  KK_TRY(kk_context_synchronize(ctx));
+  *singular = *pinned;
+  return KK_SUCCESS;
 }
 
 /* The largest power of two below the order, so that most leaves are full. */
@@ -123,6 +163,6 @@ static kk_status invert(kk_context *ctx, const kk_dense_batch &batch)
 
 kk_status kk_dense_cuda_large(kk_context *ctx, const kk_dense_batch *batch)
 {
-  KK_TRY(prepare_handle(ctx));
+  KK_TRY(prepare(ctx));
   return batch->first.task == KK_TRTRI ? invert(ctx, *batch) : multiply_or_solve(ctx, *batch);
 }

@@ -74,12 +74,14 @@ static kk_status small(kk_context *ctx, const kk_dense_batch *batch)
   return KK_SUCCESS;
 }
 
-static kk_status scan(kk_context *ctx, const kk_dense_batch *batch)
+static kk_status scan(kk_context *ctx, const kk_dense_batch *batch, bool *singular)
 {
   (void)ctx;
+  *singular = false;
   for (int64_t k = 0; k < batch->count; k++) {
     const kk_dense_problem p = kk_dense_member(batch, k);
     batch->info[k]           = kk_dense_singular(&p);
+    if (batch->info[k]) *singular = true;
   }
   return KK_SUCCESS;
 }
