@@ -118,7 +118,7 @@ static PetscErrorCode Remember(MPI_Comm comm, int line, const char *function, co
   return code;
 }
 
-#define ExpectError(call, code, words)                                                                                 \
+#define ExpectMessage(call, code, words)                                                                               \
   do {                                                                                                                 \
     PetscCall(PetscPushErrorHandler(Remember, NULL));                                                                  \
     const PetscErrorCode code_ = (call);                                                                               \
@@ -143,18 +143,18 @@ static PetscErrorCode Refusals(MatType type)
   PetscCall(Random(PETSC_COMM_WORLD, 4, 4, &parallel));
   PetscCall(MatConvert(original, type, MAT_INITIAL_MATRIX, &B));
   PetscCall(MatConvert(A, MATAIJ, MAT_INITIAL_MATRIX, &sparse));
-  ExpectError(Solve(A, PETSCKK_LEFT, NULL), PETSC_ERR_ARG_NULL, "B is NULL");
-  ExpectError(Solve(A, PETSCKK_LEFT, A), PETSC_ERR_ARG_IDN, "different");
-  ExpectError(Solve(A, PETSCKK_RIGHT, B), PETSC_ERR_ARG_SIZ, "B has 3 columns");
-  ExpectError(Solve(B, PETSCKK_LEFT, A), PETSC_ERR_ARG_SIZ, "square");
-  ExpectError(Solve(sparse, PETSCKK_LEFT, B), PETSC_ERR_ARG_WRONG, "A has the type seqaij");
-  ExpectError(Solve(A, (PetscKKSide)7, B), PETSC_ERR_ARG_WRONG, "side is 7");
-  if (ranks > 1) ExpectError(Solve(A, PETSCKK_LEFT, parallel), PETSC_ERR_SUP, "B is spread");
+  ExpectMessage(Solve(A, PETSCKK_LEFT, NULL), PETSC_ERR_ARG_NULL, "B is NULL");
+  ExpectMessage(Solve(A, PETSCKK_LEFT, A), PETSC_ERR_ARG_IDN, "different");
+  ExpectMessage(Solve(A, PETSCKK_RIGHT, B), PETSC_ERR_ARG_SIZ, "B has 3 columns");
+  ExpectMessage(Solve(B, PETSCKK_LEFT, A), PETSC_ERR_ARG_SIZ, "square");
+  ExpectMessage(Solve(sparse, PETSCKK_LEFT, B), PETSC_ERR_ARG_WRONG, "A has the type seqaij");
+  ExpectMessage(Solve(A, (PetscKKSide)7, B), PETSC_ERR_ARG_WRONG, "side is 7");
+  if (ranks > 1) ExpectMessage(Solve(A, PETSCKK_LEFT, parallel), PETSC_ERR_SUP, "B is spread");
   PetscCall(MatSetValue(A, 2, 2, 0, INSERT_VALUES));
-  ExpectError(Solve(A, PETSCKK_LEFT, B), PETSC_ERR_ARG_WRONGSTATE, "MatAssemblyBegin");
+  ExpectMessage(Solve(A, PETSCKK_LEFT, B), PETSC_ERR_ARG_WRONGSTATE, "MatAssemblyBegin");
   PetscCall(Assemble(A));
-  ExpectError(Solve(A, PETSCKK_LEFT, B), PETSC_ERR_MAT_LU_ZRPVT, "(2, 2)");
-  ExpectError(MatDenseKKTrtri(A, PETSCKK_UPPER, PETSCKK_NON_UNIT), PETSC_ERR_MAT_LU_ZRPVT, "(2, 2)");
+  ExpectMessage(Solve(A, PETSCKK_LEFT, B), PETSC_ERR_MAT_LU_ZRPVT, "(2, 2)");
+  ExpectMessage(MatDenseKKTrtri(A, PETSCKK_UPPER, PETSCKK_NON_UNIT), PETSC_ERR_MAT_LU_ZRPVT, "(2, 2)");
   PetscCall(ExpectEqual("B after the errors", B, original));
   Mat all[] = {A, B, original, sparse, parallel};
   for (int k = 0; k < 5; k++) PetscCall(MatDestroy(&all[k]));
