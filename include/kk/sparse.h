@@ -31,6 +31,10 @@ KK_API kk_status kk_matrix_set_values(kk_matrix *matrix, const kk_csr *a);
 /* Pack once this many products were served from the CSR arrays; 0 packs before the first. */
 KK_API void kk_matrix_set_pack_after(kk_matrix *matrix, int64_t products);
 
+/* Lets the packed forms round the values to single precision, where all of them fit, as a preconditioner may. Call it
+   before the first product. */
+KK_API void kk_matrix_allow_narrow(kk_matrix *matrix);
+
 /* Whether the next product with op will begin by packing, refreshing or transposing. */
 KK_API bool kk_matrix_setup_due(const kk_matrix *matrix, kk_op op);
 /* Packs or refreshes now, for products with op. If memory runs out the matrix stays on its CSR arrays. */

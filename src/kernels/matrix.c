@@ -20,6 +20,7 @@ struct kk_matrix {
   kk_packed       packed;
   bool            stale;   /* the packed values are not a's */
   bool            refused; /* packing ran out of memory */
+  bool            narrow;  /* wanted; it is given up when a value does not fit */
   int64_t         pack_after;
   int64_t         products, recent, earlier; /* in all; with these values; with those before */
   int64_t         packs, refreshes;
@@ -80,6 +81,11 @@ void kk_matrix_set_pack_after(kk_matrix *m, int64_t products)
   }
 }
 
+void kk_matrix_allow_narrow(kk_matrix *m)
+{
+  m->narrow = true;
+}
+
 static bool is_packed(const kk_matrix *m)
 {
   return m->packed.val && !m->stale;
@@ -99,11 +105,18 @@ static bool packing_due(const kk_matrix *m, int64_t columns)
 static kk_status pack(kk_matrix *m)
 {
   if (is_packed(m) || m->pack_after == KK_PACK_NEVER) return KK_SUCCESS;
-  const kk_rows   rows   = kk_rows_of(&m->a);
-  const bool      first  = !m->packed.val;
-  const kk_status status = first ? kk_packed_create(m->ctx, &rows, KK_PACK_DIAGONALS | KK_PACK_MIRROR, &m->packed, NULL)
-                                 : kk_packed_refresh(m->ctx, &rows, &m->packed, NULL);
-  m->refused             = status == KK_ERROR_MEMORY;
+  const kk_rows rows   = kk_rows_of(&m->a);
+  const int     forms  = KK_PACK_DIAGONALS | KK_PACK_MIRROR;
+  const bool    first  = !m->packed.val;
+  bool          fits   = true;
+  kk_status     status = first
+                             ? kk_packed_create(m->ctx, &rows, forms | (m->narrow ? KK_PACK_NARROW : 0), &m->packed, &fits)
+                             : kk_packed_refresh(m->ctx, &rows, &m->packed, &fits);
+  if (status == KK_SUCCESS && !fits) {
+    m->narrow = false;
+    status    = kk_packed_create(m->ctx, &rows, forms, &m->packed, NULL);
+  }
+  m->refused = status == KK_ERROR_MEMORY;
   if (status != KK_SUCCESS) return m->refused ? KK_SUCCESS : status;
   m->stale = false;
   ++*(first ? &m->packs : &m->refreshes);
@@ -169,6 +182,7 @@ static kk_status update_transposed(kk_matrix *m, kk_op op, transposed_form *t)
   KK_TRY(kk_rearranged_refresh(m->ctx, m->a.val, conjugates(op), &t->copy, &csr));
   KK_TRY(t->matrix ? kk_matrix_set_values(t->matrix, &csr) : kk_matrix_create(m->ctx, &csr, &t->matrix));
   t->matrix->pack_after = m->pack_after;
+  t->matrix->narrow     = m->narrow;
   t->stale              = false;
   return KK_SUCCESS;
 }

@@ -1,40 +1,58 @@
 /* KSPKKSMOOTH: the multigrid smoother that sweeps forward before the coarse correction and backward after it.
 
    PCMG does not tell a smoother which of the two a call is. But in a V- or W-cycle the first call for a right-hand side
-   starts from zero, and the calls alternate from there. Any other call sweeps backward, so that a cycle of any shape is
-   the same linear operator each time. */
+   starts from zero, and the calls alternate from there. Any other call sweeps both ways. A cycle of any shape is so the
+   same linear operator each time. */
 #include "ksp.h"
 
 typedef struct {
   PetscObjectId    id; /* of the right-hand side of the latest call that started from zero */
   PetscObjectState state;
-  PetscBool        before; /* the latest call came before the correction */
+  PetscKKDirection direction; /* of the latest call */
 } KSP_KKSmooth;
 
 typedef PetscErrorCode Sweeps(PC pc, Vec b, Vec x, PetscKKDirection direction, PetscInt sweeps, PetscBool zero_guess,
                               PetscBool transpose);
 
-static void Advance(KSP_KKSmooth *s, PetscObject b, PetscBool zero_guess)
+/* PCMGSetDistinctSmoothUp() gives the calls after the correction to a smoother of their own, and marks its prefix. */
+static PetscErrorCode Advance(KSP ksp, PetscObject b, PetscBool zero_guess)
 {
-  if (zero_guess) *s = (KSP_KKSmooth){b->id, b->state, PETSC_TRUE};
-  else s->before = (PetscBool)(!s->before && s->id == b->id && s->state == b->state);
+  KSP_KKSmooth *s      = ksp->data;
+  const char   *prefix = ((PetscObject)ksp)->prefix;
+  PetscBool     after  = PETSC_FALSE;
+
+  PetscFunctionBegin;
+  if (prefix) PetscCall(PetscStrendswith(prefix, "_up_", &after));
+  if (zero_guess) *s = (KSP_KKSmooth){b->id, b->state, PETSCKK_FORWARD};
+  else if (after || s->direction == PETSCKK_FORWARD) s->direction = PETSCKK_BACKWARD;
+  else s->direction = s->id == b->id && s->state == b->state ? PETSCKK_FORWARD : PETSCKK_SYMMETRIC;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode GetSweeps(KSP ksp, Sweeps **sweeps)
+{
+  PetscFunctionBegin;
+  PetscCall(PetscObjectQueryFunction((PetscObject)ksp->pc, "PCKKGS2Smooth_C", sweeps));
+  PetscCheck(*sweeps, PetscObjectComm((PetscObject)ksp), PETSC_ERR_SUP,
+             "The smoother kksmooth needs the preconditioner kkgs2 or kkmcgs, and has %s; use richardson with that one",
+             ((PetscObject)ksp->pc)->type_name);
+  PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 /* The PC sweeps with its own matrix. Where that is not the operator, or a null space must go, it only corrects. */
 static PetscErrorCode Smooth(KSP ksp, Vec b, Vec x, PetscBool zero_guess)
 {
-  const KSP_KKSmooth    *s         = ksp->data;
-  const PetscBool        transpose = ksp->transpose_solve;
-  const PetscKKDirection direction = s->before != transpose ? PETSCKK_FORWARD : PETSCKK_BACKWARD;
-  Sweeps                *sweeps;
-  Mat                    A, P;
-  MatNullSpace           null_space;
+  const PetscBool  transpose = ksp->transpose_solve;
+  PetscKKDirection direction = ((const KSP_KKSmooth *)ksp->data)->direction;
+  Sweeps          *sweeps;
+  Mat              A, P;
+  MatNullSpace     null_space;
 
   PetscFunctionBegin;
-  PetscCall(PetscObjectQueryFunction((PetscObject)ksp->pc, "PCKKGS2Smooth_C", &sweeps));
-  PetscCheck(sweeps, PetscObjectComm((PetscObject)ksp), PETSC_ERR_SUP,
-             "The smoother kksmooth needs the preconditioner kkgs2 or kkmcgs, and has %s; use richardson with that one",
-             ((PetscObject)ksp->pc)->type_name);
+  /* A transposed cycle begins with the transpose of the sweep that ends a plain one. */
+  if (transpose && direction != PETSCKK_SYMMETRIC)
+    direction = direction == PETSCKK_FORWARD ? PETSCKK_BACKWARD : PETSCKK_FORWARD;
+  PetscCall(GetSweeps(ksp, &sweeps));
   PetscCall(PCGetOperators(ksp->pc, &A, &P));
   PetscCall(transpose ? MatGetTransposeNullSpace(A, &null_space) : MatGetNullSpace(A, &null_space));
   if (A == P && !null_space && ksp->max_it) {
@@ -68,7 +86,7 @@ static PetscErrorCode Finish(KSP ksp)
 static PetscErrorCode KSPSolve_KKSmooth(KSP ksp)
 {
   PetscFunctionBegin;
-  Advance(ksp->data, (PetscObject)ksp->vec_rhs, ksp->guess_zero);
+  PetscCall(Advance(ksp, (PetscObject)ksp->vec_rhs, ksp->guess_zero));
   PetscCall(Smooth(ksp, ksp->vec_rhs, ksp->vec_sol, ksp->guess_zero));
   PetscCall(Finish(ksp));
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -84,7 +102,7 @@ static PetscErrorCode KSPMatSolve_KKSmooth(KSP ksp, Mat B, Mat X)
   if (ksp->guess_zero) PetscCall(MatZeroEntries(X));
   PetscCall(MatNorm(X, NORM_FROBENIUS, &size));
   PetscCall(MatGetSize(B, NULL, &columns));
-  Advance(ksp->data, (PetscObject)B, (PetscBool)(size == 0));
+  PetscCall(Advance(ksp, (PetscObject)B, (PetscBool)(size == 0)));
   for (PetscInt j = 0; j < columns; j++) {
     Vec b, x;
     PetscCall(MatDenseGetColumnVecRead(B, j, &b));
@@ -99,15 +117,26 @@ static PetscErrorCode KSPMatSolve_KKSmooth(KSP ksp, Mat B, Mat X)
 
 static PetscErrorCode KSPSetUp_KKSmooth(KSP ksp)
 {
-  (void)ksp;
-  return PETSC_SUCCESS;
+  Sweeps *sweeps;
+  return GetSweeps(ksp, &sweeps);
 }
 
-/* KSPSetFromOptions() may have read the PC's options before the constructor changed its type. */
+/* KSPSetFromOptions() may have read the PC's options before the constructor changed its type. They are read once to
+   learn the method, which decides the default for the l1 diagonal, and again to override that. */
 static PetscErrorCode KSPSetFromOptions_KKSmooth(KSP ksp, KKOptionItems options)
 {
+  PCKKGS2InnerSolve solve = PC_KKGS2_INNER_JACOBI;
+  PetscBool         two_stage;
+
+  PetscFunctionBegin;
   (void)options;
-  return PCSetFromOptions(ksp->pc);
+  PetscCall(PCSetFromOptions(ksp->pc));
+  PetscCall(PetscObjectTypeCompare((PetscObject)ksp->pc, PCKKGS2, &two_stage));
+  if (two_stage) PetscCall(PCKKGS2GetInnerSolve(ksp->pc, &solve));
+  if (solve == PC_KKGS2_INNER_SPTRSV) PetscCall(PCKKGS2SetL1(ksp->pc, PETSC_FALSE));
+  PetscCall(PCKKMCGSSetL1(ksp->pc, PETSC_TRUE));
+  PetscCall(PCSetFromOptions(ksp->pc));
+  PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 static PetscErrorCode KSPView_KKSmooth(KSP ksp, PetscViewer viewer)
@@ -138,9 +167,13 @@ static PetscErrorCode KSPDestroy_KKSmooth(KSP ksp)
 
   Notes:
   It sets its `PC` to `PCKKGS2`, whose options apply, except the direction and the outer sweeps. It also takes
-  `PCKKMCGS`.
+  `PCKKMCGS`. The l1 diagonal is on by default, since a sweep that ignores other ranks can amplify the error.
 
-  Additive, full and Kaskade cycles are not symmetric with it.
+  A V-cycle with it keeps its operators and prolongators in single precision, unless
+  `-mg_levels_pc_kkgs2_precision full` is given or the cycle is nearly singular.
+
+  Where a level is not entered from a zero guess, as in full and Kaskade cycles, it sweeps both ways. An additive cycle
+  gets only the forward sweep, and so is not symmetric.
 
 .seealso: `PCKKGS2`, `PCMG`, `PCGAMG`, `KSPKKCG`
 M*/
@@ -162,6 +195,7 @@ static PetscErrorCode KSPCreate_KKSmooth(KSP ksp)
   PetscCall(KSPSetSupportedNorm(ksp, KSP_NORM_NONE, PC_LEFT, 1));
   PetscCall(KSPGetPC(ksp, &pc));
   PetscCall(PCSetType(pc, PCKKGS2));
+  PetscCall(PCKKGS2SetL1(pc, PETSC_TRUE));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

@@ -33,6 +33,8 @@ typedef struct {
   PetscInt   nonempty_rows; /* for the count of flops */
   PetscBool  user_arrays;
   PetscBool  subtract; /* while set, MatMultAdd() gives z - A x */
+  PetscBool  narrowed; /* while set, products go to the twin */
+  PetscBool  twin;     /* this is the block's second set of data, whose values may be rounded */
   KKRecord  *record;   /* owned */
 } Mat_KKCSR;
 

@@ -14,9 +14,33 @@ static PetscErrorCode Clear(void *data)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+static PetscErrorCode GetCopy(Mat block, PetscBool twin, Mat_KKCSR **kk)
+{
+  PetscFunctionBegin;
+  PetscCall(KKObjectGetData((PetscObject)block, twin ? "KKCSR twin" : "KKCSR", sizeof(**kk), Clear, kk));
+  (*kk)->twin = twin;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 PetscErrorCode MatKKCSRGetData(Mat block, Mat_KKCSR **kk)
 {
-  return KKObjectGetData((PetscObject)block, "KKCSR", sizeof(**kk), Clear, kk);
+  PetscFunctionBegin;
+  PetscCall(GetCopy(block, PETSC_FALSE, kk));
+  if ((*kk)->narrowed) PetscCall(GetCopy(block, PETSC_TRUE, kk));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode KKMatSetNarrowed(Mat A, PetscBool narrowed)
+{
+  Mat        diagonal = NULL, offdiagonal;
+  Mat_KKCSR *kk;
+
+  PetscFunctionBegin;
+  if (A) PetscCall(KKMatGetBlocks(A, &diagonal, &offdiagonal));
+  if (!diagonal) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(GetCopy(diagonal, PETSC_FALSE, &kk));
+  kk->narrowed = narrowed;
+  PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 static const char *Form(const Mat_KKCSR *kk, const kk_matrix_info *info)
@@ -56,7 +80,9 @@ static PetscErrorCode TakePattern(Mat block, kk_context *ctx, Mat_KKCSR *kk)
   PetscCall(KKMatGetCSR(block, ctx, &kk->csr));
   PetscCallKK(ctx, kk_matrix_create(ctx, &kk->csr, &kk->matrix));
   if (kk->user_arrays) kk_matrix_set_pack_after(kk->matrix, KK_PACK_NEVER);
+  else if (kk->twin) kk_matrix_set_pack_after(kk->matrix, 0);
   else if (KKOptions.pack_after >= 0) kk_matrix_set_pack_after(kk->matrix, KKOptions.pack_after);
+  if (kk->twin) kk_matrix_allow_narrow(kk->matrix);
   if (!kk->record) PetscCall(KKRecordOpen("kkcsr", (PetscObject)block, &kk->record));
   kk->stamp = KKMatStampOf(block, ctx);
   PetscCall(Record(kk));
@@ -238,8 +264,8 @@ PetscErrorCode MatKKCSRGetMemory(Mat A, PetscInt64 *bytes)
   PetscCall(GetOurBlocks(A, blocks));
   PetscCheck(bytes, PETSC_COMM_SELF, PETSC_ERR_ARG_NULL, "bytes is NULL");
   *bytes = 0;
-  for (int k = 0; k < 2 && blocks[k]; k++) {
-    PetscCall(MatKKCSRGetData(blocks[k], &kk));
+  for (int k = 0; k < 4 && blocks[k / 2]; k++) {
+    PetscCall(GetCopy(blocks[k / 2], (PetscBool)(k % 2), &kk));
     if (kk->matrix) *bytes += kk_matrix_describe(kk->matrix).bytes;
   }
   PetscFunctionReturn(PETSC_SUCCESS);

@@ -168,6 +168,12 @@ PetscErrorCode KKCheckAgree(const char operation[], Vec ours, Vec petscs, PetscR
 PetscErrorCode KKCheckProduct(const char operation[], const kk_csr *a, kk_op op, const PetscScalar x[],
                               const PetscScalar z[], const PetscScalar ours[], const PetscScalar petscs[]);
 
+/* ---- src/mat ---- */
+
+/* While this is set, a kkcsr matrix multiplies with a second packed copy, in single precision where its values fit. A
+   preconditioner sets it for the length of one application. NULL and other matrices are passed over. */
+PetscErrorCode KKMatSetNarrowed(Mat A, PetscBool narrowed);
+
 /* ---- register.c calls these: Register once after each PetscInitialize(), Enable whenever the switch moves ---- */
 
 PetscErrorCode KKRegisterMat(void);
@@ -178,5 +184,6 @@ PetscErrorCode KKRegisterFactor(void);
 PetscErrorCode KKEnableFactor(PetscBool on);
 PetscErrorCode KKRegisterCG(void);
 PetscErrorCode KKEnableVec(PetscBool on);
+PetscErrorCode KKEnableMultigrid(PetscBool on);
 
 #endif

@@ -122,6 +122,32 @@ static void padding_takes_no_part(kk_context *ctx)
   }
 }
 
+/* A narrow matrix is the matrix of the rounded values, until one of them no longer fits. */
+static void rounds_if_allowed(kk_context *ctx)
+{
+  const test_pattern patterns[] = {STENCIL, SYMMETRIC_STENCIL, BANDED};
+  for (int k = 0; k < 3 && !KK_SINGLE; k++) {
+    kk_csr     host = test_pattern_csr(patterns[k], 700, 700, false), a = test_upload_csr(ctx, &host);
+    kk_scalar *val = (kk_scalar *)host.val;
+    kk_matrix *m   = NULL;
+    CHECK_OK(kk_matrix_create(ctx, &a, &m));
+    kk_matrix_set_pack_after(m, 0);
+    kk_matrix_allow_narrow(m);
+    for (kk_int p = 0; p < host.nnz; p++) val[p] = kk_widen(kk_to_narrow(val[p]));
+    for (int round = 0; round < 2; round++) {
+      check_product(ctx, m, &host, KK_NO_TRANSPOSE, 0);
+      check_product(ctx, m, &host, KK_TRANSPOSE, 0);
+      CHECK((strstr(kk_matrix_describe(m).form, "single") == NULL) == round, "the form is '%s'",
+            kk_matrix_describe(m).form);
+      for (kk_int p = 0; p < host.nnz; p++) val[p] *= (kk_real)1e-50;
+      change_values(ctx, &host, &a, false);
+      CHECK_OK(kk_matrix_set_values(m, &a));
+    }
+    kk_matrix_destroy(m);
+    test_free_csr(ctx, &a), test_free_csr(NULL, &host);
+  }
+}
+
 static void survives_failed_allocations(kk_context *ctx)
 {
   for (int pattern = 0; pattern < PATTERNS; pattern++) {
@@ -173,6 +199,7 @@ int main(void)
   test_on_every_context(every_form);
   test_on_every_context(random_shapes);
   test_on_every_context(padding_takes_no_part);
+  test_on_every_context(rounds_if_allowed);
   test_on_every_context(survives_failed_allocations);
   test_on_every_context(packs_when_it_pays);
   return 0;

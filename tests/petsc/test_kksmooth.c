@@ -1,7 +1,8 @@
 /* kksmooth under GAMG and geometric multigrid: against the same cycle spelled out with Richardson smoothers, for
    symmetry, and as a solver. */
 // test: 1
-// test: 2 -kk_threads 2 -kk_thread_threshold 0 -kk_pack_after 0
+// test: 1 -kk_threads 2 -kk_thread_threshold 0 -kk_pack_after 0
+// test: 3 -kk_threads 1
 #include "harness.h"
 #include <petscdmda.h>
 
@@ -14,7 +15,8 @@
 static const char spelled_out[] =
     "-pc_mg_distinct_smoothup -mg_levels_ksp_type richardson -mg_levels_ksp_max_it 1 -mg_levels_pc_type kkgs2 "
     "-mg_levels_pc_kkgs2_direction forward -mg_levels_up_ksp_type richardson -mg_levels_up_ksp_max_it 1 "
-    "-mg_levels_up_pc_type kkgs2 -mg_levels_up_pc_kkgs2_direction backward -mg_levels_up_pc_kkgs2_precision full " FULL;
+    "-mg_levels_up_pc_type kkgs2 -mg_levels_up_pc_kkgs2_direction backward -mg_levels_up_pc_kkgs2_precision full "
+    "-mg_levels_pc_kkgs2_l1 -mg_levels_up_pc_kkgs2_l1 " FULL;
 
 typedef struct {
   DM  grid;
@@ -155,7 +157,7 @@ static PetscErrorCode Repeats(const Problem *p, const char cycle[])
 }
 
 /* With the default, narrow storage. The tolerance is beyond single precision, which a narrow residual would miss. */
-static PetscErrorCode Converges(const Problem *p, const char cycle[], PetscInt most)
+static PetscErrorCode Converges(const Problem *p, const char cycle[], PetscInt most, PetscReal tolerance)
 {
   KSP      ksp;
   PetscInt its;
@@ -163,16 +165,79 @@ static PetscErrorCode Converges(const Problem *p, const char cycle[], PetscInt m
 
   PetscFunctionBeginUser;
   PetscCall(MakeSolver(p, cycle, SHORT, &ksp));
-  PetscCall(KSPSetTolerances(ksp, TOLERANCE / 100, 0, PETSC_DEFAULT, 100));
+  PetscCall(KSPSetTolerances(ksp, tolerance / 100, 0, PETSC_DEFAULT, 100));
   PetscCall(VecDuplicate(p->b, &b));
   PetscCall(MatMult(p->A, p->b, b));
   PetscCall(KSPSolve(ksp, b, p->x));
   PetscCall(KSPGetIterationNumber(ksp, &its));
   Expect(its <= most, "%s took %d iterations", cycle, (int)its);
   PetscCall(MatMult(p->A, p->x, p->y));
-  PetscCall(TestVecClose(cycle, p->y, b, TOLERANCE));
+  PetscCall(TestVecClose(cycle, p->y, b, tolerance));
   PetscCall(VecDestroy(&b));
   PetscCall(KSPDestroy(&ksp));
+  PetscFunctionReturn(0);
+}
+
+/* Where the levels are narrowed, the matrix gains a second copy, and its own products stay exact. */
+static PetscErrorCode Narrows(const Problem *p, const char cycle[], PetscBool expected)
+{
+  Problem    fresh = *p;
+  KSP        ksp, full;
+  PetscInt64 before, after;
+
+  PetscFunctionBeginUser;
+  PetscCall(MatDuplicate(p->A, MAT_COPY_VALUES, &fresh.A));
+  fresh.P = fresh.A;
+  PetscCall(MatKKCSRPack(fresh.A));
+  PetscCall(MakeSolver(&fresh, cycle, SHORT, &ksp));
+  PetscCall(MakeSolver(&fresh, cycle, SHORT FULL, &full));
+  /* The last values are too small for single precision. */
+  for (int k = 0; k < 3; k++) {
+    PetscCall(MatScale(fresh.A, k < 2 || PetscDefined(USE_REAL_SINGLE) ? 1.1 : 1e-50));
+    PetscCall(KSPSolve(full, p->b, p->y));
+    PetscCall(MatKKCSRGetMemory(fresh.A, &before));
+    PetscCall(KSPSolve(ksp, p->b, p->x));
+    PetscCall(MatKKCSRGetMemory(fresh.A, &after));
+    Expect(k || (after > before) == (expected && !PetscDefined(USE_REAL_SINGLE)), "%s: the wrong precision", cycle);
+    PetscCall(TestVecClose(cycle, p->x, p->y, 1e-3));
+    PetscCall(MatMult(fresh.A, p->b, p->x));
+    PetscCall(MatMult(p->A, p->b, p->y));
+    PetscCall(VecScale(p->y, k == 0 ? 1.1 : 1.1 * 1.1));
+    if (k < 2) PetscCall(TestVecClose("a product outside the cycle", p->x, p->y, TOLERANCE / 100));
+  }
+  PetscCall(KSPDestroy(&ksp));
+  PetscCall(KSPDestroy(&full));
+  PetscCall(MatDestroy(&fresh.A));
+  PetscFunctionReturn(0);
+}
+
+/* Groups of four rows, far apart, are coupled almost as strongly as they can be. A sweep that left out their couplings
+   across ranks would amplify the error. */
+static PetscErrorCode SurvivesCoupling(const Problem *p, const char cycle[])
+{
+  KSP       ksp;
+  Problem   q = *p;
+  PetscInt  n, first, last;
+  PetscReal before, after;
+
+  PetscFunctionBeginUser;
+  PetscCall(MatGetOwnershipRange(p->A, &first, &last));
+  PetscCall(MatGetSize(p->A, &n, NULL));
+  PetscCall(MatCreateAIJ(PETSC_COMM_WORLD, last - first, last - first, n, n, 5, NULL, 5, NULL, &q.A));
+  for (PetscInt i = first; i < last; i++)
+    for (PetscInt j = i % (n / 4); j < n; j += n / 4)
+      PetscCall(MatSetValue(q.A, i, j, i == j ? 1 : 0.9, INSERT_VALUES));
+  PetscCall(MatAssemblyBegin(q.A, MAT_FINAL_ASSEMBLY));
+  PetscCall(MatAssemblyEnd(q.A, MAT_FINAL_ASSEMBLY));
+  q.P = q.A;
+  PetscCall(MakeSolver(&q, "-ksp_type kksmooth -ksp_max_it 40", cycle, &ksp));
+  PetscCall(KSPSolve(ksp, p->b, p->x));
+  PetscCall(MatResidual(q.A, p->b, p->x, p->y));
+  PetscCall(VecNorm(p->b, NORM_2, &before));
+  PetscCall(VecNorm(p->y, NORM_2, &after));
+  Expect(after < before / 2, "%s: the residual went from %g to %g", cycle, (double)before, (double)after);
+  PetscCall(KSPDestroy(&ksp));
+  PetscCall(MatDestroy(&q.A));
   PetscFunctionReturn(0);
 }
 
@@ -182,9 +247,8 @@ static PetscErrorCode RefusesOtherPC(const Problem *p)
 
   PetscFunctionBeginUser;
   PetscCall(MakeSolver(p, "", "-ksp_type kksmooth -pc_type jacobi", &ksp));
-  PetscCall(KSPSetUp(ksp));
   PetscCall(PetscPushErrorHandler(PetscReturnErrorHandler, NULL));
-  const PetscErrorCode code = KSPSolve(ksp, p->b, p->x);
+  const PetscErrorCode code = KSPSetUp(ksp);
   PetscCall(PetscPopErrorHandler());
   Expect(code == PETSC_ERR_SUP, "the error is %d", (int)code);
   PetscCall(KSPDestroy(&ksp));
@@ -215,22 +279,32 @@ static PetscErrorCode Body(void)
   PetscCall(MatchesSpelledOut(&p, MG));
   PetscCall(IsAdjoint(&p, GAMG, PETSC_FALSE));
   PetscCall(IsAdjoint(&p, MG "-pc_mg_cycle_type w -mg_levels_ksp_max_it 2", PETSC_FALSE));
-  PetscCall(Converges(&p, GAMG "-ksp_type kkcg", 30));
-  PetscCall(Converges(&p, MG "-ksp_type richardson", 30));
-  PetscCall(Converges(&p, MG "-ksp_type gmres -pc_mg_type full", 20));
-  PetscCall(Converges(&p, MG "-ksp_type kkcg -mg_levels_pc_type kkmcgs", 20));
+  PetscCall(Converges(&p, GAMG "-ksp_type kkcg", 30, TOLERANCE));
+  PetscCall(Converges(&p, MG "-ksp_type richardson", 30, TOLERANCE));
+  PetscCall(Converges(&p, MG "-ksp_type gmres -pc_mg_type full", 20, TOLERANCE));
+  PetscCall(Converges(&p, MG "-ksp_type kkcg -mg_levels_pc_type kkmcgs", 20, TOLERANCE));
+  PetscCall(Converges(&p, MG "-ksp_type kkcg -pc_mg_type full", 20, TOLERANCE));
+  PetscCall(Converges(&p, MG "-ksp_type kkcg -pc_mg_distinct_smoothup -mg_levels_up_ksp_type kksmooth", 25, TOLERANCE));
   PetscCall(Repeats(&p, MG "-pc_mg_type full"));
   PetscCall(Repeats(&p, MG "-pc_mg_type kaskade"));
   PetscCall(Repeats(&p, MG "-pc_mg_type additive"));
   PetscCall(Repeats(&p, MG "-pc_mg_cycle_type w -pc_mg_multiplicative_cycles 2"));
   PetscCall(Repeats(&p, MG "-pc_mg_cycle_type w -pc_mg_distinct_smoothup -mg_levels_up_ksp_type kksmooth"));
+  PetscCall(Narrows(&p, MG, PETSC_TRUE));
+  PetscCall(Narrows(&p, MG "-pc_mg_cycle_type w", PETSC_FALSE));
   p.A = p.P = windy;
   PetscCall(MatchesSpelledOut(&p, MG));
   PetscCall(IsAdjoint(&p, MG, PETSC_TRUE));
   p.P = definite;
-  PetscCall(Converges(&p, MG "-ksp_type richardson", 40));
+  PetscCall(Converges(&p, MG "-ksp_type richardson", 40, TOLERANCE));
   p.A = p.P = singular;
-  PetscCall(Converges(&p, MG "-ksp_type kkcg -mg_coarse_pc_type svd", 20));
+  PetscCall(Converges(&p, MG "-ksp_type kkcg -mg_coarse_pc_type svd", 20, TOLERANCE));
+  /* Nothing tells the solver that the matrix is singular, and it factors the coarsest level. */
+  PetscCall(MatSetNullSpace(singular, NULL));
+  if (!PetscDefined(USE_REAL_SINGLE))
+    PetscCall(Converges(&p, GAMG "-ksp_type kkcg -ksp_norm_type unpreconditioned", 30, 1e-6));
+  PetscCall(SurvivesCoupling(&p, ""));
+  PetscCall(SurvivesCoupling(&p, "-pc_type kkmcgs"));
   PetscCall(RefusesOtherPC(&p));
 
   PetscCall(MatNullSpaceDestroy(&constants));
