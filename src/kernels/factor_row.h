@@ -1,0 +1,104 @@
+/* The arithmetic of one row of an incomplete factorization.
+
+   Row i starts as w = row i of P A Q. For each column k of its part in L, ascending, l_ik = w_k / d_k, and w loses l_ik
+   times row k of D U, where it has an entry. What remains is d_i and row i of D U. Cholesky reads w_k from row k of
+   D U, and so needs no updates left of the diagonal. */
+#ifndef KK_FACTOR_ROW_H
+#define KK_FACTOR_ROW_H
+
+#include "factor.h"
+#include "triangle_row.h"
+
+/* Row i, and where its entries lie in l and in u. */
+typedef struct {
+  kk_int i, l_begin, l_end, u_begin, u_end;
+} kk_factor_row;
+
+KK_INLINE kk_factor_row kk_factor_row_at(const kk_elimination *job, kk_int position)
+{
+  const kk_int  i     = kk_row_at(&job->l, position);
+  const kk_int *lower = job->l.start + position, *upper = job->u.start + kk_place_of(&job->u, i);
+  const kk_factor_row row = {i, lower[0], lower[1], upper[0], upper[1]};
+  return row;
+}
+
+KK_INLINE kk_int kk_factor_row_length(kk_factor_row row)
+{
+  return row.l_end - row.l_begin + 1 + (row.u_end - row.u_begin);
+}
+
+/* The entries of a pivot's row of u that update a later row. For Cholesky the last one lies in that row's column. */
+typedef struct {
+  kk_int first, count;
+} kk_updates;
+
+/* For the pivot that lies that far back from row i. */
+KK_INLINE kk_updates kk_updates_of(const kk_elimination *job, kk_int i, kk_int back, bool cholesky, bool diagonal)
+{
+  const kk_int *range   = job->u.start + kk_place_of(&job->u, i - back);
+  kk_updates    updates = {range[0], range[1] - range[0]};
+  if (!cholesky && !diagonal) return updates;
+  const kk_int mirror = kk_find_distance(&job->u, range[0], range[1], back);
+  if (diagonal && mirror >= 0) updates.first = mirror;
+  updates.count = mirror < 0 ? 0 : mirror + 1 - updates.first;
+  return updates;
+}
+
+/* Whether it is cheaper to look up each entry of the row in the pivot's row. Otherwise a dense row of U would make the
+   time quadratic. */
+KK_INLINE bool kk_updates_outnumber(kk_updates updates, kk_int length)
+{
+  return updates.count / 16 > length;
+}
+
+KK_INLINE bool kk_pivot_test_is_relative(const kk_elimination *job)
+{
+  return job->pivoting.shift == KK_SHIFT_NONZERO || job->pivoting.shift == KK_SHIFT_POSITIVE_DEFINITE;
+}
+
+/* Mends or reports a bad pivot of row i, and says whether it is good now. others is the sum of the sizes of the other
+   entries in the row of L and D U, or for Cholesky of D U alone. NaN passes. */
+KK_INLINE bool kk_accept_pivot(const kk_elimination *job, kk_int i, kk_real others, kk_scalar *pivot)
+{
+  const kk_pivoting rule  = job->pivoting;
+  const kk_real     size  = rule.shift == KK_SHIFT_POSITIVE_DEFINITE ? kk_re(*pivot) : kk_abs(*pivot);
+  const bool        small = size <= (kk_pivot_test_is_relative(job) ? rule.tolerance * others : rule.tolerance);
+  if (!small) return true;
+  if (rule.shift == KK_SHIFT_PIVOT) {
+    *pivot += kk_make(rule.amount, 0);
+    if (!kk_is_zero(*pivot)) return true;
+  }
+  kk_report_pivot(job->report, i);
+  return false;
+}
+
+/* The pivots of a Hermitian matrix are real but for rounding. */
+KK_INLINE kk_scalar kk_invert_pivot(const kk_elimination *job, kk_scalar pivot)
+{
+  return job->kind == KK_ICC_HERMITIAN ? kk_make(1 / kk_re(pivot), 0) : kk_div(kk_one(), pivot);
+}
+
+KK_INLINE void kk_store_factor_entry(const kk_elimination *job, const kk_triangle *t, kk_int p, kk_scalar value)
+{
+  if (!kk_store_entry(t, p, value)) kk_raise(&job->report->misfit, 1);
+}
+
+/* Scales every stride-th entry, from the lane-th on, of the row of u at that position. */
+KK_INLINE void kk_normalise_row(const kk_elimination *job, kk_int position, int lane, int stride)
+{
+  const kk_triangle *u       = &job->u;
+  const kk_scalar    inverse = job->inverse[kk_row_at(u, position)];
+  for (int64_t p = (int64_t)u->start[position] + lane, end = u->start[position + 1]; p < end; p += stride)
+    kk_store_factor_entry(job, u, (kk_int)p, kk_mul(u->val[p], inverse));
+}
+
+KK_INLINE void kk_row_deficit(const kk_elimination *job, kk_int i)
+{
+  const kk_csr   *a       = &job->a;
+  const kk_scalar d       = a->val[kk_diagonal_position(a, i)];
+  kk_real         deficit = -kk_abs(d) - kk_re(d);
+  for (kk_int p = a->row_start[i]; p < a->row_start[i + 1]; p++) deficit += kk_abs(a->val[p]);
+  job->inverse[i] = kk_make(deficit, 0);
+}
+
+#endif
