@@ -81,4 +81,8 @@ KK_API kk_status kk_factor_get_pivots(kk_factor *factor, kk_scalar *pivots);
 
 KK_API kk_factor_info kk_factor_describe(const kk_factor *factor);
 
+/* An order of the rows by the colours of a greedy colouring. Without fill, the solves then have one level for each
+   colour. The square pattern and the order are in host memory. */
+KK_API kk_status kk_order_by_colours(kk_context *ctx, const kk_csr *pattern, kk_int *order);
+
 #endif

@@ -89,10 +89,9 @@ void kk_factor_destroy(kk_factor *f)
 {
   if (!f) return;
   for (int k = 0; k < 4; k++) kk_triangle_free(f->ctx, &f->t[k]);
-  void *arrays[] = {f->row_order, f->col_order == f->row_order ? NULL : f->col_order,
-                    f->col_place, f->inverse,
-                    f->root,      f->report,
-                    f->work.data};
+  void *arrays[] = {
+      f->row_order, f->col_order == f->row_order ? NULL : f->col_order, f->col_place, f->inverse, f->root, f->report,
+      f->work.data};
   for (size_t k = 0; k < sizeof(arrays) / sizeof(*arrays); k++) kk_free(f->ctx, arrays[k]);
   kk_free(f->ctx->host, f);
 }
@@ -186,8 +185,8 @@ kk_status kk_factor_set_values(kk_factor *f, const kk_csr *a, const kk_pivoting 
   forget_values(f);
   const bool restarts = rule.shift == KK_SHIFT_NONZERO || rule.shift == KK_SHIFT_POSITIVE_DEFINITE;
   if (f->rows)
-    KK_TRY(factor(f, (kk_elimination){*a, f->row_order, f->col_place, f->t[KK_LOWER], f->t[KK_UPPER], f->inverse, f->kind,
-                                      f->diagonal, f->aligned, restarts, rule, 0, f->report}));
+    KK_TRY(factor(f, (kk_elimination){*a, f->row_order, f->col_place, f->t[KK_LOWER], f->t[KK_UPPER], f->inverse,
+                                      f->kind, f->diagonal, f->aligned, restarts, rule, 0, f->report}));
   f->ready = true;
   return KK_SUCCESS;
 }

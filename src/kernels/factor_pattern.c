@@ -32,10 +32,10 @@ static void permute_share(void *argument, kk_team team)
   const permutation *job   = argument;
   const kk_csr       a     = job->pattern->a.csr;
   const kk_int      *start = job->pattern->permuted[0], *place = job->pattern->col_place;
-  const kk_int       last  = (kk_int)kk_team_share(team, team.rank + 1, a.rows);
+  const kk_int       last = (kk_int)kk_team_share(team, team.rank + 1, a.rows);
   for (kk_int i = (kk_int)kk_team_share(team, team.rank, a.rows); i < last; i++) {
     const kk_int *from = a.col + a.row_start[job->row_order[i]], length = start[i + 1] - start[i];
-    kk_int       *to   = job->pattern->permuted[1] + start[i];
+    kk_int       *to = job->pattern->permuted[1] + start[i];
     for (kk_int p = 0; p < length; p++) {
       const kk_int j = place[from[p]];
       kk_int       q = p;

@@ -16,8 +16,8 @@ typedef struct {
 
 KK_INLINE kk_factor_row kk_factor_row_at(const kk_elimination *job, kk_int position)
 {
-  const kk_int  i     = kk_row_at(&job->l, position);
-  const kk_int *lower = job->l.start + position, *upper = job->u.start + kk_place_of(&job->u, i);
+  const kk_int        i     = kk_row_at(&job->l, position);
+  const kk_int       *lower = job->l.start + position, *upper = job->u.start + kk_place_of(&job->u, i);
   const kk_factor_row row = {i, lower[0], lower[1], upper[0], upper[1]};
   return row;
 }

@@ -25,7 +25,7 @@ kk_status kk_fill_refuse(kk_context *ctx, const char *how, double entries)
 kk_status kk_filling_start(kk_context *ctx, const kk_half halves[2], kk_filling *filling)
 {
   const int64_t rows = halves->rows, words[3] = {(rows >> 6) + 1, (rows >> 12) + 1, (rows >> 18) + 1};
-  *filling           = (kk_filling){.ctx = ctx, .halves = halves};
+  *filling = (kk_filling){.ctx = ctx, .halves = halves};
   for (int h = 0; h < 2; h++) {
     KK_TRY(kk_alloc(ctx, rows + 1, sizeof(kk_int), &filling->start[h]));
     KK_TRY(kk_list_reserve(ctx, &filling->col[h], 2 * (int64_t)halves[h].entries + 1, sizeof(kk_int)));

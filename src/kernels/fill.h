@@ -53,7 +53,7 @@ KK_INLINE kk_int kk_columns_take(kk_column_set *set, kk_int floor)
 /* The factors' pattern so far, and the columns of the row at hand. Arrays are owned, and in host memory. */
 typedef struct {
   kk_context    *ctx;
-  const kk_half *halves; /* borrowed: those without fill */
+  const kk_half *halves;   /* borrowed: those without fill */
   kk_int        *start[2]; /* rows + 1 each */
   kk_list        col[2];
   kk_column_set  set;
@@ -62,7 +62,7 @@ typedef struct {
 
 KK_INTERN kk_status kk_filling_start(kk_context *ctx, const kk_half halves[2], kk_filling *filling);
 /* Puts row i of the halves, and its diagonal, into the empty set. Returns its first column. */
-KK_INTERN kk_int kk_filling_open_row(kk_filling *filling, kk_int i);
+KK_INTERN kk_int    kk_filling_open_row(kk_filling *filling, kk_int i);
 KK_INTERN kk_status kk_filling_close_row(kk_filling *filling, kk_int i);
 /* Releases the filling. If status is success, the new pattern first replaces the halves. Returns status. */
 KK_INTERN kk_status kk_filling_finish(kk_filling *filling, kk_status status, kk_half halves[2]);

@@ -181,7 +181,6 @@ PetscErrorCode KKEnableMat(PetscBool on);
 PetscErrorCode KKRegisterGS2(void);
 PetscErrorCode KKRegisterMCGS(void);
 PetscErrorCode KKRegisterFactor(void);
-PetscErrorCode KKEnableFactor(PetscBool on);
 PetscErrorCode KKRegisterCG(void);
 PetscErrorCode KKEnableVec(PetscBool on);
 PetscErrorCode KKEnableMultigrid(PetscBool on);

@@ -84,7 +84,6 @@ PetscErrorCode PetscKKSetEnabled(PetscBool enabled)
   PetscCall(KKBackendIsCUDA(&cuda));
   KKOptions.enabled = on;
   PetscCall(KKEnableMat(on));
-  PetscCall(KKEnableFactor(on));
   PetscCall(KKEnableMultigrid(on));
   /* Both of these change the constructors of vectors, so they are undone in the reverse order. */
   if (cuda && !on) PetscCall(KKDefaultVecsOnDevice(on));

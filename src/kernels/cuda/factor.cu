@@ -41,8 +41,8 @@ static __device__ __forceinline__ void load_row(const kk_elimination &job, kk_fa
   const kk_int end  = job.a.row_start[from + 1];
   for (int64_t s = lane; s < row.length; s += LANES) {
     const kk_int side = static_cast<kk_int>(s) - row.lower;
-    row.offset[s]     = side < 0 ? -kk_distance(&job.l, at.l_end + side) : side ? kk_distance(&job.u, at.u_end - side) : 0;
-    row.w[s] = job.aligned && (side >= 0 || job.kind == KK_ILU) ? job.a.val[end - (row.length - s)] : kk_zero();
+    row.offset[s] = side < 0 ? -kk_distance(&job.l, at.l_end + side) : side ? kk_distance(&job.u, at.u_end - side) : 0;
+    row.w[s]      = job.aligned && (side >= 0 || job.kind == KK_ILU) ? job.a.val[end - (row.length - s)] : kk_zero();
   }
   __syncwarp();
   if (!job.aligned && row.length)
@@ -68,8 +68,8 @@ template <int LANES>
 static __device__ __forceinline__ kk_real eliminate_some(const kk_elimination &job, kk_factor_row at,
                                                          const work_row &row, kk_int base, int patience)
 {
-  constexpr int BATCH    = LANES < 16 ? LANES / 2 : 8;
-  const int     lane     = threadIdx.x % LANES, pivots = static_cast<int>(kk_min(LANES, row.lower - base));
+  constexpr int BATCH = LANES < 16 ? LANES / 2 : 8;
+  const int     lane = threadIdx.x % LANES, pivots = static_cast<int>(kk_min(LANES, row.lower - base));
   const bool    cholesky = job.kind != KK_ILU;
   kk_updates    mine     = {0, 0};
   if (lane < pivots) mine = kk_updates_of(&job, at.i, -row.offset[base + lane], cholesky, job.diagonal);
@@ -142,9 +142,9 @@ static __global__ void __launch_bounds__(KK_BLOCK)
   const int64_t      slot     = kk_draw_ticket(s.progress) * GROUPS + group;
   const kk_int       position = slot < s.level_slots ? s.by_level[slot] : -1;
 
-  const kk_factor_row at  = position < 0 ? kk_factor_row{} : kk_factor_row_at(&job, position);
-  work_row            row = {held + group * capacity, reinterpret_cast<kk_int *>(held + GROUPS * capacity) + group * capacity,
-                             at.l_end - at.l_begin, position < 0 ? 0 : kk_factor_row_length(at)};
+  const kk_factor_row at = position < 0 ? kk_factor_row{} : kk_factor_row_at(&job, position);
+  work_row row = {held + group * capacity, reinterpret_cast<kk_int *>(held + GROUPS * capacity) + group * capacity,
+                  at.l_end - at.l_begin, position < 0 ? 0 : kk_factor_row_length(at)};
   if (spill.w) {
     unsigned long long first = !lane && row.length > capacity ? atomicAdd(spill.used, row.length) : 0;
     first                    = __shfl_sync(KK_FULL_WARP, first, 0, LANES);
@@ -207,7 +207,9 @@ template <int LANES> static kk_status eliminate_with(kk_context *ctx, const kk_e
 static kk_status eliminate(kk_context *ctx, const kk_elimination *job)
 {
   const int64_t upper = TUNE("KK_FLANES", kk_ceil_div(kk_max(job->l.entries, job->u.entries), job->u.rows));
-  return upper <= 8 ? eliminate_with<8>(ctx, job) : upper <= 16 ? eliminate_with<16>(ctx, job) : eliminate_with<32>(ctx, job);
+  return upper <= 8    ? eliminate_with<8>(ctx, job)
+         : upper <= 16 ? eliminate_with<16>(ctx, job)
+                       : eliminate_with<32>(ctx, job);
 }
 
 static __global__ void normalise_rows(const kk_elimination job, int lanes)

@@ -80,11 +80,11 @@ KK_INLINE bool eliminate_row(const kk_elimination *job, const kk_elimination *sh
   kk_real             others = 0;
   load_row(job, row, w, v);
   for (int64_t p = row.l_begin; p < row.l_end; p++) {
-    const kk_int     back    = (kk_int)distance_at(&job->l, p, v);
-    const kk_updates updates = kk_updates_of(job, row.i, back, v.cholesky, v.diagonal);
-    const int64_t    end     = updates.first + updates.count;
-    const kk_scalar  own     = v.cholesky ? kk_conj_if(KK_COMPLEX && job->kind == KK_ICC_HERMITIAN, upper[end - 1])
-                                          : *lower_entry(job, w, p, v);
+    const kk_int     back       = (kk_int)distance_at(&job->l, p, v);
+    const kk_updates updates    = kk_updates_of(job, row.i, back, v.cholesky, v.diagonal);
+    const int64_t    end        = updates.first + updates.count;
+    const kk_scalar  own        = v.cholesky ? kk_conj_if(KK_COMPLEX && job->kind == KK_ICC_HERMITIAN, upper[end - 1])
+                                             : *lower_entry(job, w, p, v);
     const kk_scalar  multiplier = kk_is_zero(own) ? own : kk_mul(own, job->inverse[row.i - back]);
     kk_store_factor_entry(job, &job->l, (kk_int)p, multiplier);
     if (kk_is_zero(own)) continue;
