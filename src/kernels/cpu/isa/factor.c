@@ -52,8 +52,10 @@ KK_INLINE void load_row(const kk_elimination *job, kk_factor_row row, kk_scalar 
     for (int64_t p = row.l_begin; !v.cholesky && p < row.l_end; p++) *lower_entry(job, w, p, v) = kk_zero();
     for (int64_t p = row.u_begin; p < row.u_end; p++) *upper_entry(job, w, p, v) = kk_zero();
     *w = kk_zero();
-    for (int64_t p = a->row_start[from]; p < end; p++)
-      *entry(job, row, w, (job->col_place ? job->col_place[a->col[p]] : a->col[p]) - row.i, v) = a->val[p];
+    for (int64_t p = a->row_start[from]; p < end; p++) {
+      const kk_int j = job->col_place ? job->col_place[a->col[p]] : a->col[p];
+      if (!v.cholesky || j >= row.i) *entry(job, row, w, j - row.i, v) = a->val[p];
+    }
   }
   if (job->shift != 0) *w += kk_make(job->shift, 0);
 }
