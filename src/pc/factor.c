@@ -69,7 +69,7 @@ static PetscErrorCode SetUp(PC pc, MatFactorType type)
     pc->ops->reset = PCReset_Chosen;
   }
   PetscCall(PetscStrcasecmp(solver, MATSOLVERKK, &ours));
-  PetscCall(ours ? KKFactorRunSetUp(pc, ParentOf(pc)->setup, NULL) : ParentOf(pc)->setup(pc));
+  PetscCall(ours ? KKFactorRunSetUp(pc, ParentOf(pc), NULL) : ParentOf(pc)->setup(pc));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

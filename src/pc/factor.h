@@ -32,7 +32,7 @@ typedef struct {
 PetscErrorCode MatGetFactor_KK(Mat A, MatFactorType type, Mat *F);
 kk_factor_kind KKFactorKind(Mat A, MatFactorType type);
 /* Runs the set-up of PCILU or PCICC. The factors that it makes get the settings, or with NULL PETSc's behaviour. */
-PetscErrorCode KKFactorRunSetUp(PC pc, PetscErrorCode (*setup)(PC), const KKFactorSettings *settings);
+PetscErrorCode KKFactorRunSetUp(PC pc, const struct _PCOps *parent, const KKFactorSettings *settings);
 
 /* ---- factor_apply.c: on the local rows of vectors and blocks, which may be parallel ---- */
 

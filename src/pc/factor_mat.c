@@ -15,12 +15,16 @@ static struct {
 
 /* PCILU takes a failure of the old values for one of the analysis. It also turns the shift NONZERO into INBLOCKS for all
    but two matrix types, which would make the result depend on the back end. */
-PetscErrorCode KKFactorRunSetUp(PC pc, PetscErrorCode (*setup)(PC), const KKFactorSettings *settings)
+PetscErrorCode KKFactorRunSetUp(PC pc, const struct _PCOps *parent, const KKFactorSettings *settings)
 {
   MatFactorShiftType asked, used;
   Mat                F;
 
   PetscFunctionBegin;
+  if (pc->failedreason == PC_SETUP_ERROR) {
+    PetscCall(parent->reset(pc));
+    pc->setupcalled = PETSC_FALSE;
+  }
   if (pc->setupcalled && pc->flag == SAME_NONZERO_PATTERN) {
     PetscCall(PCFactorGetMatrix(pc, &F));
     PetscCall(MatFactorClearError(F));
@@ -28,9 +32,10 @@ PetscErrorCode KKFactorRunSetUp(PC pc, PetscErrorCode (*setup)(PC), const KKFact
   PetscCall(PCFactorGetShiftType(pc, &asked));
   Running.settings          = settings;
   Running.nonzero_shift     = (PetscBool)(asked == MAT_SHIFT_NONZERO);
-  const PetscErrorCode code = setup(pc);
+  const PetscErrorCode code = parent->setup(pc);
   Running.settings          = NULL;
   Running.nonzero_shift     = PETSC_FALSE;
+  if (code) pc->failedreason = PC_SETUP_ERROR;
   PetscCall(PCFactorGetShiftType(pc, &used));
   if (used != asked) PetscCall(PCFactorSetShiftType(pc, asked));
   PetscCall(code);
@@ -130,6 +135,7 @@ static PetscErrorCode MatILUFactorSymbolic_KK(Mat F, Mat A, IS rows, IS cols, co
   PetscCheck(A->rmap->n == F->rmap->n && A->cmap->n == F->rmap->n, PETSC_COMM_SELF, PETSC_ERR_ARG_WRONG,
              "Must be square matrix of order %" PetscInt_FMT ", rows %" PetscInt_FMT " columns %" PetscInt_FMT,
              F->rmap->n, A->rmap->n, A->cmap->n);
+  PetscCall(MatFactorClearError(F));
   PetscCall(KeepOrders(F, rows, cols));
   kk->options    = (kk_factor_options){.fill           = (kk_fill)s.fill,
                                        .levels         = info->levels < F->rmap->n ? (kk_int)info->levels : F->rmap->n,

@@ -41,7 +41,7 @@ static PetscErrorCode SetUp(PC pc, const char name[])
              name);
   PetscCall(KKMatGetBlock(whole, name, &block));
   pc->pmat                  = block;
-  const PetscErrorCode code = KKFactorRunSetUp(pc, ParentOf(pc)->setup, settings);
+  const PetscErrorCode code = KKFactorRunSetUp(pc, ParentOf(pc), settings);
   pc->pmat                  = whole;
   PetscCall(code);
   PetscFunctionReturn(PETSC_SUCCESS);

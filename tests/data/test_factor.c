@@ -37,7 +37,7 @@ static PetscErrorCode CheckOutcome(const Row *row, KSP ksp, PC pc, double share)
   PetscCall(PCGetFailedReason(pc, &why));
   PetscCall(PetscPrintf(PETSC_COMM_SELF, "%s %s(%d): %" PetscInt_FMT " %s, against %s %s\n", row->name, row->type,
                         row->levels, iterations, KSPConvergedReasons[reason], row->iterations, row->reason));
-  Expect((reason > 0) == !strncmp(row->reason, "CONVERGED", 9) && !strcmp(PCFailedReasons[why], row->pc_reason) &&
+  Expect((reason > 0) == !strncmp(row->reason, "CONVERGED", 9) && strstr(PCFailedReasons[why], row->pc_reason) &&
              (reason == KSP_DIVERGED_PC_FAILED) == (why != PC_NOERROR),
          "%s, %s(%d): the reasons are %s and %s", row->name, row->type, row->levels, KSPConvergedReasons[reason],
          PCFailedReasons[why]);

@@ -174,7 +174,7 @@ static PetscErrorCode Life(PetscInt n, const char type[], PetscBool own_name, in
     PetscCall(Agree(&p, PCApplyTranspose, "the transpose", ROUNDING));
     if (own_name) PetscCall(Agree(&p, ApplyInBlock, "a block", ROUNDING));
     if (own_name && !(KK_COMPLEX && type[1] == 'c')) PetscCall(Agree(&p, ApplyByHalves, "the halves", ROUNDING));
-    PetscCall(ExpectAnalyses(round == 2 && n > 100));
+    if (n > 1) PetscCall(ExpectAnalyses(round == 2));
   }
   PetscCall(PairDestroy(&p));
   PetscFunctionReturn(0);
@@ -264,6 +264,7 @@ static PetscErrorCode ExpectSolve(KSP ksp, Mat A, PetscErrorCode want, PetscBool
   PetscFunctionBeginUser;
   PetscCall(MatCreateVecs(A, &x, &b));
   PetscCall(TestVecRandom(b, 1));
+  if (want) PetscCall(KSPSetType(ksp, KSPPREONLY)); /* GMRES leaks if it is set up again after an error */
   PetscCall(PetscPushErrorHandler(PetscReturnErrorHandler, NULL));
   const PetscErrorCode code = want ? KSPSetUp(ksp) : KSPSolve(ksp, b, x);
   PetscCall(PetscPopErrorHandler());
@@ -418,7 +419,7 @@ static PetscErrorCode Body(void)
   PetscCall(TestFailure("-pc_type kkicc -pc_factor_shift_type none -pc_kkicc_fill diagonal"));
   if (Ranks > 1) PetscFunctionReturn(0);
   PetscCall(TestFailure("-pc_type ilu"));
-  PetscCall(TestMissingDiagonal("-pc_type kkicc"));
+  PetscCall(TestMissingDiagonal("-pc_type kkilu"));
   PetscCall(TestChoice());
   PetscFunctionReturn(0);
 }

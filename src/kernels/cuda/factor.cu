@@ -198,7 +198,7 @@ template <int LANES> static kk_status eliminate_with(kk_context *ctx, const kk_e
   KK_TRY(kk_fill_bytes(ctx, 0, 1, sizeof(unsigned long long), job->l.schedule.progress));
   spill_area spill = {};
   if (longest > capacity) KK_TRY(make_spill(ctx, job, capacity, &spill));
-  eliminate_rows<LANES><<<blocks, KK_BLOCK, bytes, kk_stream(ctx)>>>(*job, capacity, spill, TUNE("KK_FPATIENCE", 16));
+  eliminate_rows<LANES><<<blocks, KK_BLOCK, bytes, kk_stream(ctx)>>>(*job, capacity, spill, 16);
   const kk_status status = kk_cuda_status(ctx, cudaGetLastError());
   kk_free(ctx, spill.w);
   return status;
@@ -206,7 +206,7 @@ template <int LANES> static kk_status eliminate_with(kk_context *ctx, const kk_e
 
 static kk_status eliminate(kk_context *ctx, const kk_elimination *job)
 {
-  const int64_t upper = TUNE("KK_FLANES", kk_ceil_div(kk_max(job->l.entries, job->u.entries), job->u.rows));
+  const int64_t upper = kk_ceil_div(kk_max(job->l.entries, job->u.entries), job->u.rows);
   return upper <= 8    ? eliminate_with<8>(ctx, job)
          : upper <= 16 ? eliminate_with<16>(ctx, job)
                        : eliminate_with<32>(ctx, job);
