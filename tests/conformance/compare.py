@@ -22,10 +22,10 @@ from pathlib import Path
 FORCED = "-kk_pack_after 0 -kk_thread_threshold 0 -kk_threads 2 -kk_check"
 NUMBER = re.compile(r"(?<![\w.])[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?")
 # Lines that describe a type, and so differ by design.
-DESCRIPTION = re.compile(r"kkcsr|petsckk|I-node|package used to perform factorization")
+DESCRIPTION = re.compile(r"kkcsr|petsckk|kk factors|I-node|package used to perform factorization")
 # Names that PETSc makes from addresses, and the suffixes of the device types.
 NOISE = re.compile(r"0x[0-9a-f]+(_\d+)?|(?<=aij)cusparse|(?<=seq)cuda|(?<=mpi)cuda|(?<=dense)cuda")
-REPORT = re.compile(r"^petsckk [\d.]+, objects on rank 0.*", re.MULTILINE | re.DOTALL)
+REPORT = re.compile(r"petsckk [\d.]+, objects on rank 0.*\n(?:  .*\n)*")
 
 
 def first_difference(stock, ours):
@@ -37,7 +37,7 @@ def first_difference(stock, ours):
     for want, got in zip(*texts, strict=False):
         want, got = (re.sub(r"< ?1\.?e-1\d", "0.", line) for line in (want, got))
         shape, other = (NUMBER.sub("#", line).replace(" ", "") for line in (want, got))
-        if shape != other:
+        if shape != other and got != "type: kk":
             return f"{want!r} became {got!r}"
         for place, (a, b) in enumerate(zip(NUMBER.findall(want), NUMBER.findall(got), strict=False)):
             largest[shape, place] = max(largest[shape, place], abs(float(a)))

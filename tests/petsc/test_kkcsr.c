@@ -1,6 +1,7 @@
 /* Every product of a kkcsr matrix with a vector, against PETSc's AIJ. */
 // test: 1 -kk_backend serial
 // test: 1 -kk_pack_after 0 -kk_thread_threshold 0 -kk_threads 3 -kk_check
+// test: 2 -kk_pack_after 0
 // test: 3 -kk_pack_after 1 -kk_check
 #include "harness.h"
 
@@ -25,7 +26,16 @@ static PetscErrorCode MakeVecs(Mat A, PetscBool transposed, Vec *x, Vec *z, Vec 
   PetscFunctionReturn(0);
 }
 
-/* The addend is apart from the other vectors, then the output, then the input. */
+/* PETSc makes the other operations of several steps, and -kk_check adds PETSc's product to ours. */
+static PetscBool Counted(ProductAdd *add)
+{
+  PetscBool check;
+  return (PetscBool)((add == MatMultAdd || add == MatMultTransposeAdd) &&
+                     !PetscOptionsHasName(NULL, NULL, "-kk_check", &check) && !check);
+}
+
+/* The addend is apart from the other vectors, then the output, then the input. Locks, cached norms and the
+   count of flops are as with PETSc. */
 static PetscErrorCode Compare(Mat A, Mat reference, PetscBool transposed, Product *product, ProductAdd *add)
 {
   Vec      x[2], z[2], y[2];
@@ -37,12 +47,23 @@ static PetscErrorCode Compare(Mat A, Mat reference, PetscBool transposed, Produc
   for (int k = 0; k < 2; k++) PetscCall(MakeVecs(mats[k], transposed, &x[k], &z[k], &y[k]));
   for (int variant = 0; variant < 4; variant++) {
     if ((variant == 0 && !product) || (variant == 2 && add == Residual) || (variant == 3 && m != n)) continue;
+    PetscLogDouble flops[2], before;
+    PetscReal      norm[2];
     for (int k = 0; k < 2; k++) {
       PetscCall(variant == 2 ? VecCopy(z[k], y[k]) : VecSet(y[k], NAN));
+      PetscCall(VecNorm(y[k], NORM_INFINITY, &norm[k]));
+      PetscCall(VecLockReadPush(z[k]));
+      PetscCall(PetscGetFlops(&before));
       if (variant == 0) PetscCall(product(mats[k], x[k], y[k]));
       else PetscCall(add(mats[k], x[k], variant == 1 ? z[k] : variant == 2 ? y[k] : x[k], y[k]));
+      PetscCall(PetscGetFlops(&flops[k]));
+      flops[k] -= before;
+      PetscCall(VecLockReadPop(z[k]));
+      PetscCall(VecNorm(y[k], NORM_INFINITY, &norm[k]));
     }
     PetscCall(TestVecClose("product", y[0], y[1], TOLERANCE));
+    Expect(PetscAbsReal(norm[0] - norm[1]) <= TOLERANCE * norm[1], "the output kept its old norm");
+    Expect(!Counted(add) || flops[0] == flops[1], "%g flops were logged, and PETSc logs %g", flops[0], flops[1]);
     PetscCall(TestServed(transposed ? PETSCKK_OP_MULT_TRANSPOSE : PETSCKK_OP_MULT));
   }
   for (int k = 0; k < 2; k++) {
@@ -50,6 +71,24 @@ static PetscErrorCode Compare(Mat A, Mat reference, PetscBool transposed, Produc
     PetscCall(VecDestroy(&z[k]));
     PetscCall(VecDestroy(&y[k]));
   }
+  PetscFunctionReturn(0);
+}
+
+/* PETSc multiplies with a user's arrays whose rows are not sorted. */
+static PetscErrorCode Unsorted(void)
+{
+  PetscInt    starts[] = {0, 3, 3, 5}, columns[] = {2, 0, 1, 2, 1};
+  PetscScalar values[] = {1, 2, 3, 4, 5};
+  Mat         A[2];
+
+  PetscFunctionBeginUser;
+  for (int k = 0; k < 2; k++) {
+    PetscCall(PetscKKSetEnabled((PetscBool)k));
+    PetscCall(MatCreateSeqAIJWithArrays(PETSC_COMM_SELF, 3, 3, starts, columns, values, &A[k]));
+  }
+  PetscCall(Compare(A[1], A[0], PETSC_FALSE, MatMult, MatMultAdd));
+  PetscCall(Compare(A[1], A[0], PETSC_TRUE, MatMultTranspose, MatMultTransposeAdd));
+  for (int k = 0; k < 2; k++) PetscCall(MatDestroy(&A[k]));
   PetscFunctionReturn(0);
 }
 
@@ -77,6 +116,7 @@ static PetscErrorCode Body(void)
     PetscCall(MatDestroy(&A));
     PetscCall(MatDestroy(&reference));
   }
+  if (!PetscDefined(USE_DEBUG)) PetscCall(Unsorted());
   PetscFunctionReturn(0);
 }
 

@@ -50,6 +50,8 @@ static PetscErrorCode Conversions(void)
   PetscCall(Finish("MatSetType() of an assembled matrix", PETSC_TRUE, &A));
   for (int variant = 0; variant < 16; variant++) {
     const MatReuse reuse = variant & 1 ? MAT_INPLACE_MATRIX : MAT_INITIAL_MATRIX;
+    /* Old versions of PETSc leak a shell that is converted in place. */
+    if (PETSC_VERSION_LT(3, 22, 0) && variant >= 12 && reuse == MAT_INPLACE_MATRIX) continue;
     PetscCall(Plain(&B));
     PetscCall(MatConvert(B, sources[variant / 4], MAT_INITIAL_MATRIX, &A));
     PetscCall(MatDestroy(&B));
