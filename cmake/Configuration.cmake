@@ -61,6 +61,9 @@ add_compile_options(
   $<$<COMPILE_LANG_AND_ID:CUDA,NVIDIA>:--fmad=false>
   $<$<COMPILE_LANG_AND_ID:CUDA,Clang>:-ffp-contract=off>)
 
+# Our loop pragmas are hints. LLVM warns of each one that it declines.
+add_compile_options("$<$<OR:$<COMPILE_LANG_AND_ID:C,Clang,IntelLLVM>,$<COMPILE_LANG_AND_ID:CUDA,Clang>>:-Wno-pass-failed>")
+
 if(KK_WERROR)
   set(warnings -Wall -Wextra -Wshadow -Wsign-compare -Wtype-limits -Wuninitialized -Werror)
   list(JOIN warnings "," host_warnings)

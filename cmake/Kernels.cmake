@@ -15,6 +15,10 @@ endif()
 if(KK_CUDA)
   target_sources(petsckk_kernels PRIVATE ${cuda_sources})
   target_link_libraries(petsckk_kernels PRIVATE CUDA::cudart)
+  # CUDA 13 keeps CUB in a folder that only nvcc searches unasked.
+  if(CMAKE_CUDA_COMPILER_ID STREQUAL Clang)
+    target_include_directories(petsckk_kernels SYSTEM PRIVATE ${CMAKE_CUDA_COMPILER_TOOLKIT_ROOT}/include/cccl)
+  endif()
   # A static library of relocatable device code carries its own device link, so that a plain C program can link it.
   if(CMAKE_CUDA_SEPARABLE_COMPILATION)
     set_target_properties(petsckk_kernels PROPERTIES CUDA_RESOLVE_DEVICE_SYMBOLS ON)

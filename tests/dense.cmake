@@ -12,3 +12,7 @@ target_link_libraries(kernels_dense dense_cases $<$<BOOL:${KK_OPENMP}>:OpenMP::O
 if(KK_CUDA)
   target_link_libraries(kernels_dense_device dense_cases CUDA::cudart)
 endif()
+if(KK_PETSC)
+  kk_add_test(bench_dense 1 $<TARGET_FILE:petsckk-bench> -seconds 0 -pin 0 -kk_backend serial -suites dense,dense_one
+              -dense_megabytes 1 -dense_one_orders 8,256)
+endif()

@@ -14,6 +14,6 @@ typedef struct {
   const char *batched_names[3], *single_names[3];
 } DenseContestants;
 
-KK_INTERN const DenseContestants dense_on_device;
+KK_INTERN DenseContestants dense_on_device;
 
 #endif

@@ -111,11 +111,11 @@ static int vendor_single(kk_context *ctx, const kk_dense_batch *batch)
                           host.memory, host_bytes, batch->info);
 }
 
-const DenseContestants dense_on_device = {run_inline<1>,
-                                          run_inline<KK_WARP>,
-                                          prepare,
-                                          vendor_batched,
-                                          vendor_single,
-                                          finish,
-                                          {"batched gemm", "batched trsm", "batched trsm"},
-                                          {"cuBLAS", "cuBLAS", "cuSOLVER"}};
+DenseContestants dense_on_device = {run_inline<1>,
+                                    run_inline<KK_WARP>,
+                                    prepare,
+                                    vendor_batched,
+                                    vendor_single,
+                                    finish,
+                                    {"batched gemm", "batched trsm", "batched trsm"},
+                                    {"cuBLAS", "cuBLAS", "cuSOLVER"}};

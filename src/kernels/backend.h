@@ -1,8 +1,8 @@
 /* The inside of a context, and how a family of primitives finds its table of functions.
 
    A family (memory, sparse, ordered, vector, dense) has a struct of function pointers. A file in cpu/isa defines
-   KK_ISA_TABLE(type) and is compiled once for each instruction set; a file in cuda defines type_cuda. Methods call
-   through KK_OPS(ctx, type) and never ask which back end they are on. */
+   KK_ISA_TABLE(type) and is compiled once for each instruction set; a file in cuda defines KK_CUDA_TABLE(type).
+   Methods call through KK_OPS(ctx, type) and never ask which back end they are on. */
 #ifndef KK_BACKEND_H
 #define KK_BACKEND_H
 
@@ -19,10 +19,10 @@ struct kk_context {
   kk_isa      isa;
   int         threads;
   int64_t     thread_threshold;
-  kk_context *host;             /* for work in host memory: this context itself, or on CUDA an owned CPU context */
-  void       *stream;           /* borrowed cudaStream_t */
-  int         multiprocessors;  /* of the CUDA device */
-  void       *scratch;          /* owned, scratch_bytes long, in the context's memory */
+  kk_context *host;            /* for work in host memory: this context itself, or on CUDA an owned CPU context */
+  void       *stream;          /* borrowed cudaStream_t */
+  int         multiprocessors; /* of the CUDA device */
+  void       *scratch;         /* owned, scratch_bytes long, in the context's memory */
   size_t      scratch_bytes;
   int64_t     to_device, to_host;
   int64_t     allocations_left; /* in the host context; tests set it to make allocations fail; negative is no limit */
@@ -58,11 +58,15 @@ KK_INTERN kk_status kk_scratch(kk_context *ctx, size_t bytes, void *pointer);
 /* Checks the sizes and pointers of a CSR matrix, without reading its arrays. */
 KK_INTERN kk_status kk_csr_check(kk_context *ctx, const kk_csr *a);
 
-#define KK_DECLARE_OPS(type) KK_INTERN const type type##_baseline, type##_avx2, type##_avx512, type##_cuda
+/* The CUDA table is not const, since clang would copy a constant, with its host functions, to the device. */
+#define KK_DECLARE_OPS(type)                                                                                           \
+  KK_INTERN const type type##_baseline, type##_avx2, type##_avx512;                                                    \
+  KK_INTERN type       type##_cuda
 
-#define KK_JOIN_(a, b)     a##_##b
-#define KK_JOIN(a, b)      KK_JOIN_(a, b)
-#define KK_ISA_TABLE(type) const type KK_JOIN(type, KK_ISA)
+#define KK_JOIN_(a, b)      a##_##b
+#define KK_JOIN(a, b)       KK_JOIN_(a, b)
+#define KK_ISA_TABLE(type)  const type KK_JOIN(type, KK_ISA)
+#define KK_CUDA_TABLE(type) type type##_cuda
 
 #if KK_X86
   #define KK_CPU_OPS(ctx, type)                                                                                        \

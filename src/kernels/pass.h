@@ -66,7 +66,7 @@ typedef struct {
 
 typedef struct {
   kk_rows a;
-  union {
+  __extension__ union {
     kk_packed packed; /* the passes that lay out or fill one */
     struct {
       bool     mirror;

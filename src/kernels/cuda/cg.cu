@@ -102,4 +102,4 @@ static kk_status wait(kk_cg *cg)
   return kk_cuda_status(cg->ctx, cudaEventSynchronize(static_cast<cudaEvent_t>(cg->event)));
 }
 
-const kk_cg_ops kk_cg_ops_cuda = {acquire, release, run, mark, wait};
+KK_CUDA_TABLE(kk_cg_ops) = {acquire, release, run, mark, wait};

@@ -99,4 +99,4 @@ static kk_status transpose(kk_context *ctx, const kk_csr *a, const kk_rearranged
   return status;
 }
 
-const kk_csr_ops kk_csr_ops_cuda = {multiply, nullptr, transpose, 100000000};
+KK_CUDA_TABLE(kk_csr_ops) = {multiply, nullptr, transpose, 100000000};

@@ -201,4 +201,4 @@ kk_status kk_dense_cuda_small(kk_context *ctx, const kk_dense_batch *batch)
   return (order <= 4 ? launch<4> : order <= 8 ? launch<8> : order <= 16 ? launch<16> : launch<32>)(ctx, batch);
 }
 
-const kk_dense_ops kk_dense_ops_cuda = {is_large, kk_dense_cuda_small, kk_dense_cuda_scan, kk_dense_cuda_large};
+KK_CUDA_TABLE(kk_dense_ops) = {is_large, kk_dense_cuda_small, kk_dense_cuda_scan, kk_dense_cuda_large};

@@ -235,4 +235,4 @@ static kk_status deficits(kk_context *ctx, const kk_elimination *job)
   return kk_launch(ctx, find_deficits, job->a.rows, *job);
 }
 
-const kk_factor_ops kk_factor_ops_cuda = {eliminate, normalise, deficits};
+KK_CUDA_TABLE(kk_factor_ops) = {eliminate, normalise, deficits};

@@ -48,4 +48,4 @@ static kk_status fill(kk_context *ctx, int byte, size_t bytes, void *memory)
   return kk_cuda_status(ctx, cudaMemsetAsync(memory, byte, bytes, kk_stream(ctx)));
 }
 
-const kk_memory_ops kk_memory_ops_cuda = {start, alloc, release, copy, fill, synchronize};
+KK_CUDA_TABLE(kk_memory_ops) = {start, alloc, release, copy, fill, synchronize};

@@ -242,4 +242,4 @@ static kk_status substitute(kk_context *ctx, const kk_substitution *job)
   return status;
 }
 
-const kk_ordered_ops kk_ordered_ops_cuda = {false, plan, run_walk, each_row, substitute};
+KK_CUDA_TABLE(kk_ordered_ops) = {false, plan, run_walk, each_row, substitute};

@@ -84,4 +84,4 @@ static kk_status fill_jagged(kk_context *ctx, const kk_pass_job *job, bool indic
   return launch(ctx, fill_jagged_kernel, job->a.rows, job, indices, tally);
 }
 
-const kk_pass_ops kk_pass_ops_cuda = {run<>, fill_jagged};
+KK_CUDA_TABLE(kk_pass_ops) = {run<>, fill_jagged};

@@ -249,4 +249,4 @@ static kk_status run(kk_context *ctx, const kk_sweep *sweeps, int count)
   return KK_SUCCESS;
 }
 
-const kk_sweep_ops kk_sweep_ops_cuda = {run};
+KK_CUDA_TABLE(kk_sweep_ops) = {run};

@@ -40,8 +40,9 @@ static kk_status pointwise(kk_context *ctx, const kk_pointwise *job)
 template <int GROUP>
 static __global__ void dots_kernel(const __grid_constant__ kk_products job, int first, kk_scalar *partial)
 {
-  kk_scalar sums[GROUP] = {};
-#pragma unroll(GROUP > 1 ? 1 : KK_PASS_DEPTH)
+  constexpr int depth       = GROUP > 1 ? 1 : KK_PASS_DEPTH;
+  kk_scalar     sums[GROUP] = {};
+#pragma unroll depth
   for (int64_t i = kk_thread_index(); i < job.n; i += kk_grid_threads()) {
     const kk_scalar x = job.x[i];
     kk_scalar       y[GROUP];
@@ -78,4 +79,4 @@ static kk_status dots(kk_context *ctx, const kk_products *job, kk_scalar results
   return kk_context_synchronize(ctx);
 }
 
-const kk_vector_ops kk_vector_ops_cuda = {combine, pointwise, dots};
+KK_CUDA_TABLE(kk_vector_ops) = {combine, pointwise, dots};
