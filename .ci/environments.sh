@@ -17,3 +17,13 @@ environment() {
   fi
   echo "$prefix"
 }
+
+# Prints the folder of the sources that go with the environment petsc, whose package has none of PETSc's test programs.
+petsc_sources() {
+  local folder=$environments/petsc-3.26.0
+  if [[ ! -e $folder/complete ]]; then
+    python3 -m pip download --quiet --no-deps --dest "$environments" petsc==3.26.0 >&2 || return
+    tar --extract --file "$folder.tar.gz" --directory "$environments" && touch "$folder/complete"
+  fi
+  echo "$folder"
+}
