@@ -176,10 +176,9 @@ static PetscErrorCode MultiplyTransposeParallel(Mat A, Mat diagonal, Mat offdiag
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode MatProductNumeric_KKCSR_Dense(Mat Y)
+static PetscErrorCode MultiplyBlock(Mat A, kk_op op, Mat X, Mat Y)
 {
-  Mat               A = Y->product->A, X = Y->product->B, diagonal, offdiagonal;
-  const kk_op       op = Y->product->type == MATPRODUCT_AB ? KK_NO_TRANSPOSE : KK_TRANSPOSE;
+  Mat               diagonal, offdiagonal;
   const PetscLayout in = op == KK_NO_TRANSPOSE ? A->cmap : A->rmap, out = op == KK_NO_TRANSPOSE ? A->rmap : A->cmap;
 
   PetscFunctionBegin;
@@ -196,6 +195,56 @@ static PetscErrorCode MatProductNumeric_KKCSR_Dense(Mat Y)
   if (!offdiagonal) PetscCall(MultiplyLocal(diagonal, op, X, PETSC_FALSE, Y));
   else if (op == KK_NO_TRANSPOSE) PetscCall(MultiplyParallel(A, diagonal, offdiagonal, X, Y));
   else PetscCall(MultiplyTransposeParallel(A, diagonal, offdiagonal, X, Y));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode MatProductNumeric_KKCSR_Dense(Mat Y)
+{
+  const Mat_Product *product = Y->product;
+  return MultiplyBlock(product->A, product->type == MATPRODUCT_AB ? KK_NO_TRANSPOSE : KK_TRANSPOSE, product->B, Y);
+}
+
+/* PETSc's products of three matrices reach their last step through two operations of the result. Those that ours
+   displace are kept, for a later product of two dense matrices into the same result. */
+typedef PetscErrorCode Step(Mat, Mat, Mat);
+
+static PetscErrorCode GetDisplaced(Mat Y, Step ***steps)
+{
+  return KKObjectGetData((PetscObject)Y, "KKDisplaced", 2 * sizeof(**steps), NULL, (void *)steps);
+}
+
+static PetscErrorCode LastStep(Mat A, kk_op op, Mat X, Mat Y)
+{
+  Mat    diagonal, offdiagonal;
+  Step **displaced;
+
+  PetscFunctionBegin;
+  PetscCall(KKMatGetBlocks(A, &diagonal, &offdiagonal));
+  PetscCall(GetDisplaced(Y, &displaced));
+  PetscCheck(diagonal || displaced[op], PETSC_COMM_SELF, PETSC_ERR_ORDER, "Call MatProductSymbolic() first");
+  PetscCall(diagonal ? MultiplyBlock(A, op, X, Y) : displaced[op](A, X, Y));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode MatMatMultNumeric_KKCSR_Dense(Mat A, Mat X, Mat Y)
+{
+  return LastStep(A, KK_NO_TRANSPOSE, X, Y);
+}
+
+static PetscErrorCode MatTransposeMatMultNumeric_KKCSR_Dense(Mat A, Mat X, Mat Y)
+{
+  return LastStep(A, KK_TRANSPOSE, X, Y);
+}
+
+static PetscErrorCode Displace(Mat Y, kk_op op)
+{
+  Step  *ours = op == KK_NO_TRANSPOSE ? MatMatMultNumeric_KKCSR_Dense : MatTransposeMatMultNumeric_KKCSR_Dense;
+  Step **step = op == KK_NO_TRANSPOSE ? &Y->ops->matmultnumeric : &Y->ops->transposematmultnumeric, **displaced;
+
+  PetscFunctionBegin;
+  PetscCall(GetDisplaced(Y, &displaced));
+  if (*step != ours) displaced[op] = *step;
+  *step = ours;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -216,6 +265,7 @@ static PetscErrorCode MatProductSymbolic_KKCSR_Dense(Mat Y)
     PetscCall(MatAssemblyBegin(Y, MAT_FINAL_ASSEMBLY));
     PetscCall(MatAssemblyEnd(Y, MAT_FINAL_ASSEMBLY));
   }
+  PetscCall(Displace(Y, Y->product->type == MATPRODUCT_AB ? KK_NO_TRANSPOSE : KK_TRANSPOSE));
   Y->ops->productnumeric = MatProductNumeric_KKCSR_Dense;
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -78,25 +78,38 @@ static PetscErrorCode Compare(Mat A, Mat reference, PetscBool transposed, PetscI
   PetscFunctionReturn(0);
 }
 
-/* P^T A P has no kernel of ours, and must still reach PETSc's. */
-static PetscErrorCode OtherProduct(Mat A, Mat reference)
+/* Products that PETSc composes of several, with one of ours first, last, or both. D is dense and square. */
+static PetscErrorCode Composed(int which, Mat A, Mat D, MatReuse reuse, Mat *C)
 {
-  Mat       P, C[2];
+  if (which == 2) return MatMatMatMult(A, A, D, reuse, PETSC_DEFAULT, C);
+  return which ? MatPtAP(D, A, reuse, PETSC_DEFAULT, C) : MatPtAP(A, D, reuse, PETSC_DEFAULT, C);
+}
+
+static PetscErrorCode OtherProducts(Mat A, Mat reference)
+{
+  Mat       D, C[2];
   Vec       x;
+  PetscInt  n;
   PetscReal size, gap;
 
   PetscFunctionBeginUser;
   PetscCall(MatCreateVecs(A, &x, NULL));
-  PetscCall(MakeBlock(x, 3, PETSC_FALSE, 0, &P));
-  PetscCall(MatPtAP(A, P, MAT_INITIAL_MATRIX, PETSC_DEFAULT, &C[0]));
-  PetscCall(MatPtAP(reference, P, MAT_INITIAL_MATRIX, PETSC_DEFAULT, &C[1]));
-  PetscCall(MatAXPY(C[0], -1, C[1], SAME_NONZERO_PATTERN));
-  PetscCall(MatNorm(C[0], NORM_FROBENIUS, &gap));
-  PetscCall(MatNorm(C[1], NORM_FROBENIUS, &size));
-  Expect(gap <= 1000 * PETSC_MACHINE_EPSILON * size, "P^T A P is off by %g of %g", (double)gap, (double)size);
-  PetscCall(MatDestroy(&C[0]));
-  PetscCall(MatDestroy(&C[1]));
-  PetscCall(MatDestroy(&P));
+  PetscCall(VecGetSize(x, &n));
+  PetscCall(MakeBlock(x, n, PETSC_FALSE, 0, &D));
+  for (int which = 0; which < 3; which++) {
+    PetscCall(Composed(which, A, D, MAT_INITIAL_MATRIX, &C[0]));
+    PetscCall(MatScale(D, 2));
+    PetscCall(Composed(which, A, D, MAT_REUSE_MATRIX, &C[0]));
+    PetscCall(TestServed(PETSCKK_OP_MULT_DENSE));
+    PetscCall(Composed(which, reference, D, MAT_INITIAL_MATRIX, &C[1]));
+    PetscCall(MatAXPY(C[0], -1, C[1], SAME_NONZERO_PATTERN));
+    PetscCall(MatNorm(C[0], NORM_FROBENIUS, &gap));
+    PetscCall(MatNorm(C[1], NORM_FROBENIUS, &size));
+    Expect(gap <= 1000 * PETSC_MACHINE_EPSILON * size, "product %d is off by %g of %g", which, (double)gap, (double)size);
+    PetscCall(MatDestroy(&C[0]));
+    PetscCall(MatDestroy(&C[1]));
+  }
+  PetscCall(MatDestroy(&D));
   PetscCall(VecDestroy(&x));
   PetscFunctionReturn(0);
 }
@@ -104,7 +117,7 @@ static PetscErrorCode OtherProduct(Mat A, Mat reference)
 static PetscErrorCode Body(void)
 {
   static const PetscInt shapes[][4] = {
-      {2, 2, 1, 1}, {70, 70, 5, 0}, {300, 300, 9, 40}, {40, 200, 7, 200}, {200, 40, 3, 20}};
+      {2, 2, 1, 1}, {60, 60, 5, 9}, {70, 70, 5, 0}, {300, 300, 9, 40}, {40, 200, 7, 200}, {200, 40, 3, 20}};
   static const PetscInt widths[] = {1, 3, 16, 21};
   PetscKKBackend        backend;
 
@@ -121,7 +134,7 @@ static PetscErrorCode Body(void)
       for (int transposed = 0; transposed < 2; transposed++)
         PetscCall(Compare(A[1], A[0], (PetscBool)transposed, widths[w],
                           (PetscBool)(backend == PETSCKK_BACKEND_CUDA && (w + s) % 3)));
-    if (s == 2) PetscCall(OtherProduct(A[1], A[0]));
+    if (s == 1) PetscCall(OtherProducts(A[1], A[0]));
     PetscCall(MatDestroy(&A[0]));
     PetscCall(MatDestroy(&A[1]));
   }
