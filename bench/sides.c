@@ -5,6 +5,9 @@
 #if KK_OPENMP
   #include <omp.h>
 #endif
+#if BENCH_MKL
+  #include <mkl_service.h>
+#endif
 
 static BenchCase cases[BENCH_SIDES]; /* comm is MPI_COMM_NULL on the ranks that sleep */
 static double    stock_multiply;     /* 0 until it is measured */
@@ -26,6 +29,11 @@ static void PinTeam(int threads)
   if (bench.device) return;
 #if KK_OPENMP
   omp_set_num_threads(threads);
+  #if BENCH_MKL
+  /* Left to itself, MKL takes one thread under mpiexec. */
+  mkl_set_dynamic(0);
+  mkl_set_num_threads(threads);
+  #endif
   if (!bench.pin) return;
   #pragma omp parallel
   PinThread(world_rank + omp_get_thread_num(), omp_get_thread_num() ? 1 : threads);
