@@ -29,7 +29,7 @@ static int Copy(kk_context *ctx, const kk_dense_batch *batch)
 static int InlineLoop(kk_context *ctx, const kk_dense_batch *batch)
 {
   (void)ctx;
-#pragma omp parallel for num_threads(bench.cores)
+#pragma omp parallel for num_threads(ctx->threads)
   for (int64_t k = 0; k < batch->count; k++) {
     const kk_dense_problem p = kk_dense_member(batch, k);
     batch->info[k]           = p.task == KK_TRTRI ? kk_trtri_thread(p.uplo, p.diag, p.n, p.b, p.lda)
@@ -51,7 +51,7 @@ static int PrepareBLAS(kk_context *ctx, const kk_dense_batch *batch)
 static int BLASLoop(kk_context *ctx, const kk_dense_batch *batch)
 {
   (void)ctx;
-#pragma omp parallel for num_threads(bench.cores)
+#pragma omp parallel for num_threads(ctx->threads)
   for (int64_t k = 0; k < batch->count; k++) {
     const kk_dense_problem p = kk_dense_member(batch, k);
     kk_blas_call(&p);
@@ -113,13 +113,13 @@ static void MakeProblems(Contest *t)
   const kk_dense_batch *batch = &t->batch;
   kk_dense_problem      p     = batch->first;
   const int64_t         order = kk_dense_order(&p), last = (batch->count - 1) % t->distinct;
-#pragma omp parallel for num_threads(bench.cores)
+#pragma omp parallel for num_threads(t->ctx->threads)
   for (int64_t e = 0; e < t->distinct * batch->stride_a; e++) {
     const int64_t i = e % order, j = e / order % order;
     const bool    stored = p.uplo == KK_LOWER ? i >= j : i <= j;
     t->a[e]              = kk_make(i == j, 0) + (kk_real)(stored * 0.02 / (double)order) * Number(e);
   }
-#pragma omp parallel for num_threads(bench.cores)
+#pragma omp parallel for num_threads(t->ctx->threads)
   for (int64_t e = 0; e < t->distinct * batch->stride_b; e++) t->b[e] = p.task == KK_TRTRI ? t->a[e] : Number(-e);
   memcpy(t->want, t->b + last * batch->stride_b, (size_t)batch->stride_b * sizeof(kk_scalar));
   p.a = t->a + last * batch->stride_a, p.b = t->want;
@@ -199,8 +199,22 @@ static PetscErrorCode Report(const Contest *t, const char form[], const char riv
   return BenchSpeedup(measure, rival, ours, theirs);
 }
 
+/* OpenBLAS's threads queue at one lock for each call, which would take minutes over a whole batch. So on the host
+   the vendor is timed on the batch's start, and the time is scaled. */
+static PetscErrorCode TimeVendor(BenchCase *c, const Contest *t, double *seconds)
+{
+  enum { ROUNDS = 200 };
+  Contest start = *t;
+
+  PetscFunctionBeginUser;
+  if (!bench.device) start.batch.count = kk_min(t->batch.count, ROUNDS * t->distinct + t->batch.count % t->distinct);
+  PetscCall(Time(c, &start, CONTESTANTS->vendor_batched, seconds));
+  *seconds *= (double)t->batch.count / (double)start.batch.count;
+  PetscFunctionReturn(0);
+}
+
 /* The bytes that count against the copy's are the triangle alone, read, and the result, read and written. */
-static PetscErrorCode Batched(BenchCase *c, Contest *t, bool with_inline, double *copy_per_entry)
+static PetscErrorCode Batched(BenchCase *c, Contest *t, double on_ranks, double *copy_per_entry)
 {
   const kk_dense_problem *p        = &t->batch.first;
   const double            triangle = 0.5 * (double)(t->batch.stride_a + kk_dense_order(p));
@@ -214,11 +228,12 @@ static PetscErrorCode Batched(BenchCase *c, Contest *t, bool with_inline, double
     PetscCall(BenchTime(c, Call, t, copy_per_entry));
     *copy_per_entry /= 2 * (double)(t->batch.count * t->batch.stride_a);
   }
-  PetscCall(Time(c, t, CONTESTANTS->vendor_batched, &theirs));
+  PetscCall(TimeVendor(c, t, &theirs));
   PetscCall(Time(c, t, Library, &ours));
   PetscCall(Report(t, "batched", "copy", ours, *copy_per_entry * entries * (double)t->batch.count));
   PetscCall(Report(t, "batched", rival, ours, theirs));
-  for (int warp = 0; with_inline && warp <= (CONTESTANTS->warp != NULL); warp++) {
+  if (!bench.device) PetscCall(Report(t, "batched", "BLAS on ranks", ours, on_ranks));
+  for (int warp = 0; p->side == KK_LEFT && warp <= (CONTESTANTS->warp != NULL); warp++) {
     PetscCall(Time(c, t, warp ? CONTESTANTS->warp : CONTESTANTS->thread, &ours));
     PetscCall(Report(t, warp ? "warp" : "thread", rival, ours, theirs));
   }
@@ -237,56 +252,69 @@ static PetscErrorCode Single(BenchCase *c, Contest *t)
   PetscFunctionReturn(0);
 }
 
+/* What the sides share for one order. */
+typedef struct {
+  bool    batched;
+  kk_int  order;
+  int64_t entries;        /* of all B */
+  double  on_ranks[2][3]; /* by side and task: the seconds of BLAS with a process for each core, and so with no lock */
+} Round;
+
 /* Square batches; or single problems, square on the left and tall on the right. */
-static PetscErrorCode Order(BenchCase *c, kk_context *ctx, bool batched, kk_int order, int64_t entries)
+static PetscErrorCode Contests(BenchCase *c, void *data)
 {
-  char    column[32];
-  double  copy = 0;
-  Contest t;
+  Round           *r     = data;
+  const bool       stock = c->side == BENCH_STOCK;
+  const kk_backend host  = KK_OPENMP && !stock ? KK_BACKEND_OPENMP : KK_BACKEND_SERIAL;
+  const int64_t    count = r->batched ? kk_max(2, r->entries / r->order / r->order / (stock ? bench.cores : 1)) : 1;
+  double           copy  = 0;
+  kk_context      *ctx;
+  Contest          t;
 
   PetscFunctionBeginUser;
-  (void)snprintf(column, sizeof column, "order %d", (int)order);
-  BenchColumn(column);
+  BenchCallVendor(kk_context_create(bench.device ? KK_BACKEND_CUDA : host, bench.cores, &ctx));
   for (kk_side side = KK_LEFT; side <= KK_RIGHT; side++)
     for (kk_dense_task task = KK_TRMM; task <= (side == KK_LEFT ? KK_TRTRI : KK_TRSM); task++) {
-      if (!batched && (side == KK_LEFT) != (order >= 256)) continue;
-      const kk_int vectors = batched || side == KK_LEFT ? order : (kk_int)(entries / order / 4);
-      PetscCall(Begin(ctx, task, side, order, vectors, batched ? kk_max(2, entries / order / order) : 1, &t));
-      PetscCall(batched ? Batched(c, &t, side == KK_LEFT, &copy) : Single(c, &t));
+      if (!r->batched && (side == KK_LEFT) != (r->order >= 256)) continue;
+      const kk_int vectors = r->batched || side == KK_LEFT ? r->order : (kk_int)(r->entries / r->order / 4);
+      PetscCall(Begin(ctx, task, side, r->order, vectors, count, &t));
+      if (stock) PetscCall(Time(c, &t, BLASLoop, &r->on_ranks[side][task]));
+      else PetscCall(r->batched ? Batched(c, &t, r->on_ranks[side][task], &copy) : Single(c, &t));
       PetscCall(End(&t));
     }
+  kk_context_destroy(ctx);
   PetscFunctionReturn(0);
 }
 
-static PetscErrorCode Orders(BenchCase *c, void *data)
+static PetscErrorCode Orders(bool batched)
 {
-  const bool  batched    = *(bool *)data;
-  PetscInt    orders[16] = {batched ? 4 : 8, batched ? 8 : 32, batched ? 16 : 1024, batched ? 32 : 4096};
-  PetscInt    count = 16, megabytes = 512;
-  kk_context *ctx;
+  PetscInt orders[16] = {batched ? 4 : 8, batched ? 8 : 32, batched ? 16 : 1024, batched ? 32 : 4096};
+  PetscInt count = 16, megabytes = 512;
+  char     column[32];
 
   PetscFunctionBeginUser;
   PetscCall(PetscOptionsGetIntArray(NULL, NULL, batched ? "-dense_orders" : "-dense_one_orders", orders, &count, NULL));
   PetscCall(PetscOptionsGetInt(NULL, NULL, "-dense_megabytes", &megabytes, NULL));
-  const kk_backend host = KK_OPENMP ? KK_BACKEND_OPENMP : KK_BACKEND_SERIAL;
-  BenchCallVendor(kk_context_create(bench.device ? KK_BACKEND_CUDA : host, bench.cores, &ctx));
   for (PetscInt k = 0; k < (count ? count : 4); k++) {
-    PetscCheck(orders[k] > 0 && megabytes > 0, PETSC_COMM_SELF, PETSC_ERR_ARG_OUTOFRANGE,
+    PetscCheck(orders[k] > 0 && megabytes > 0, PETSC_COMM_WORLD, PETSC_ERR_ARG_OUTOFRANGE,
                "The dense orders and -dense_megabytes must be positive");
-    PetscCall(Order(c, ctx, batched, orders[k], ((int64_t)megabytes << 20) / (int64_t)sizeof(kk_scalar)));
+    Round round = {batched, orders[k], ((int64_t)megabytes << 20) / (int64_t)sizeof(kk_scalar), {{0}}};
+    (void)snprintf(column, sizeof column, "order %d", (int)orders[k]);
+    BenchColumn(column);
+    if (batched && !bench.device) PetscCall(BenchRun(BENCH_STOCK, Contests, &round));
+    PetscCall(BenchRun(BENCH_SINGLE, Contests, &round));
   }
-  kk_context_destroy(ctx);
   PetscFunctionReturn(0);
 }
 
 static PetscErrorCode RunBatched(void)
 {
-  return BenchRun(BENCH_SINGLE, Orders, &(bool){true});
+  return Orders(true);
 }
 
 static PetscErrorCode RunSingle(void)
 {
-  return BenchRun(BENCH_SINGLE, Orders, &(bool){false});
+  return Orders(false);
 }
 
 const BenchSuite bench_suite_dense = {"batched and inline trmm, trsm and trtri; -dense_orders, -dense_megabytes of B",
