@@ -3,8 +3,8 @@
    the factorization and its solves to our kernels:
 
      petsckk-run ./bratu -grid 300 -snes_monitor -kk_view */
-// test: 1
-// test: 2
+// test: 1 => solve
+// test: 2 => solve
 
 #include <petscdmda.h>
 #include <petscsnes.h>

@@ -6,7 +6,7 @@ This is a plain petsc4py script. Options reach it from the command line:
 """
 
 # test: 1 -ksp_type cg -pc_type kkgs2 => Gauss-Seidel
-# test: 2 -ksp_type cg -pc_type bjacobi -sub_pc_type icc
+# test: 2 -ksp_type cg -pc_type bjacobi -sub_pc_type icc => solve
 
 import sys
 import time

@@ -3,7 +3,7 @@
 
      petsckk-run ./helmholtz -grid 300 -wavenumber 30 -pc_type kkgs2 */
 // test: 1 -pc_type kkgs2 => Gauss-Seidel
-// test: 2 -pc_type bjacobi -sub_pc_type ilu
+// test: 2 -pc_type bjacobi -sub_pc_type ilu => solve
 
 #include "laplacian.h"
 #include "report.h"

@@ -4,7 +4,7 @@
 !   petsckk-run ./plate -grid 500 -ksp_type cg -pc_type kkgs2
 !
 ! test: 1 -ksp_type cg -pc_type kkgs2 => Gauss-Seidel
-! test: 2 -ksp_type gmres -pc_type bjacobi
+! test: 2 -ksp_type gmres -pc_type bjacobi => solve
 program plate
 #include <petsc/finclude/petscksp.h>
   use petscksp

@@ -14,10 +14,13 @@ for choice in "${choices[@]}" '-pc_type ilu' '-pc_type icc'; do
   grep -qF -- "\`$choice\`" "$1" || fail "the page lacks $choice"
   # shellcheck disable=SC2086
   run 0 "${help[@]}" $choice
+  # A KSP may choose a PC, and other defaults for it.
+  [[ $choice != -ksp* ]] || sed -i '/^ *-pc_/d' output
   # A line reads "-name <now VALUE : formerly DEFAULT>", with fewer of those words in older versions.
   sed -nE 's/^ *(-([a-z]+_)?kk[a-z0-9_]*):? <([^>]*: )?(formerly )?([^>]*)>.*/\1 \5/p' output >>listed
 done
-sed -E 's/\.$//; s/ FALSE$/ false/; s/ TRUE$/ true/' listed | sort -u >from_help
+# The page gives kkicc's options as those of kkilu, so the two must agree.
+sed -E 's/\.$//; s/ FALSE$/ false/; s/ TRUE$/ true/; s/kkicc/kkilu/' listed | sort -u >from_help
 # shellcheck disable=SC2016
 sed -nE 's/^\| `(-([a-z]+_)?kk[a-z0-9_]*)[^`]*` \| (`([^`]*)` \|)?.*/\1 \4/p' "$1" | sort >from_page
 

@@ -75,6 +75,17 @@ lacks 'served: [^n]'
 run 1 "${try[@]}" symmetric.mtx -candidates endless -time_limit 0.1
 has '\[stopped: ran past 0.1 s'
 has 'No candidate converged'
+# Viewing into a pipe that nobody reads blocks for ever, in a place that no test of convergence reaches. One rank starts
+# again after it. Several ranks cannot, and rank what they have.
+mkfifo pipe
+printf '%s\n' "$(<one)" '-ksp_view_mat ascii:pipe' '-ksp_type cg -pc_type sor' >stuck
+run $(($# > 2 ? 3 : 0)) "${try[@]}" symmetric.mtx -candidates stuck -time_limit 0.6 -csv table.csv
+has 'ascii:pipe +\[killed: it could not be stopped at the time limit'
+has '^Options to paste'
+lacks 'jacobi +\[[^s]'
+if (($# > 2)); then has 'sor +\[skipped: the run ended first'; else lacks 'skipped'; fi
+grep -q '^PETSc,killed,,' table.csv || fail "the table lacks the killed candidate"
+
 run 0 "${try[@]}" skew.mtx -time_limit 3
 has 'sor +\[skipped: the diagonal has a zero'
 

@@ -44,14 +44,15 @@ static bool IsObjectEnd(FILE *file, int64_t length, int64_t offset)
   return offset == length || (id >= PETSC_SMALLEST_CLASSID && id < PETSC_SMALLEST_CLASSID + 100);
 }
 
-/* Checks that count scalars of this PETSc's size run from start to the end of an object, and finds that end. */
+/* Checks that count scalars of this PETSc's size run from start to the end of an object, and finds that end. The
+   nearest end counts, since scalars of a larger size may reach that of the next object. */
 static bool CheckValues(FILE *file, int64_t length, int64_t start, int64_t count, int64_t *end, Complaint *complaint)
 {
   *end = start + count * (int64_t)sizeof(PetscScalar);
-  if (IsObjectEnd(file, length, *end)) return true;
   for (int64_t size = 4; size <= 16; size *= 2)
     if (IsObjectEnd(file, length, start + count * size))
-      return Complain(complaint, "its values take %d bytes each (%s), and this PETSc's take %d (%s, in %s precision).",
+      return start + count * size == *end ||
+             Complain(complaint, "its values take %d bytes each (%s), and this PETSc's take %d (%s, in %s precision).",
                       (int)size,
                       size == 4   ? "single precision"
                       : size == 8 ? "real, in double precision"

@@ -1,11 +1,18 @@
-/* petsckk-try: ranks stock PETSc's solvers and ours on the user's own system. */
+/* petsckk-try: ranks stock PETSc's solvers and ours on the user's own system.
+
+   A candidate can crash, exhaust memory or spend hours in a set-up that nothing can interrupt. So a worker process runs
+   the trials, and this one, which never starts PETSc, outlives it: it starts another for the remaining candidates, and
+   prints the ranking. */
 #include "try.h"
 #include <errno.h>
 #include <kk/config.h>
 #include <signal.h>
-#include <sys/stat.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
 
-enum { SOLVED, UNSOLVED, REFUSED };
+enum { SOLVED, UNSOLVED, REFUSED, ENDED_EARLY };
 
 static const char usage[] =
     "Usage: [mpiexec -n RANKS] petsckk-try FILE [OPTION...]\n"
@@ -19,142 +26,81 @@ static const char usage[] =
     "  -candidates FILE   your own list, with the options of one solver on each line\n"
     "  -csv FILE          write the table there too\n\n"
     "Other PETSc and petsckk options apply to every candidate, such as -kk_backend serial or -ksp_gmres_restart 100.\n"
-    "The exit status is 0 if a candidate converged, 1 if none did, and 2 for bad input.\n";
+    "The exit status is 0 if a candidate converged, 1 if none did, 2 for bad input, and 3 if the run ended early.\n";
 
-/* Reads an option whose value must be there. A bad number is a complaint too, hence the parsing by hand. */
-static PetscErrorCode GetText(const char name[], char text[PETSC_MAX_PATH_LEN], Complaint *complaint)
+static volatile sig_atomic_t worker, interrupt;
+
+static void Interrupt(int number)
 {
-  PetscBool set;
-
-  PetscFunctionBeginUser;
-  PetscCall(PetscOptionsGetString(NULL, NULL, name, text, PETSC_MAX_PATH_LEN, &set));
-  PetscCall(PetscOptionsClearValue(NULL, name));
-  if (set && !text[0]) Complain(complaint, "%s needs a value.", name);
-  PetscFunctionReturn(PETSC_SUCCESS);
+  interrupt = number;
+  if (worker > 0) kill(worker, SIGKILL);
 }
 
-static PetscErrorCode GetPositive(const char name[], double below, PetscReal *value, Complaint *complaint)
+static int Work(int argc, char **argv, Progress *progress)
 {
-  char text[PETSC_MAX_PATH_LEN] = "", *end;
+  Complaint complaint = {""};
 
-  PetscFunctionBeginUser;
-  PetscCall(GetText(name, text, complaint));
-  if (!text[0]) PetscFunctionReturn(PETSC_SUCCESS);
-  const double number = strtod(text, &end);
-  if (*end || !(number > 0 && number < below))
-    Complain(complaint, "%s must be above 0 and below %g, not %s.", name, below, text);
-  else *value = (PetscReal)number;
-  PetscFunctionReturn(PETSC_SUCCESS);
+  prctl(PR_SET_PDEATHSIG, SIGKILL);
+  PetscCall(PetscInitialize(&argc, &argv, NULL, usage));
+  /* PETSc would turn a crash, or a closed pipe, into an error that hides the signal. */
+  PetscCall(PetscPopSignalHandler());
+  PetscCall(Compare(argv[1], progress, &complaint));
+  if (complaint.text[0]) PetscCall(PetscFPrintf(PETSC_COMM_WORLD, stderr, "petsckk-try: %s\n", complaint.text));
+  PetscCall(PetscFinalize());
+  return complaint.text[0] ? REFUSED : 0;
 }
 
-static PetscErrorCode ReadSettings(const char path[], Settings *settings, Complaint *complaint)
+/* Returns the worker's wait status. */
+static int RunWorker(int argc, char **argv, Progress *progress)
 {
-  PetscReal block_size = 0;
+  const pid_t child  = fork();
+  int         status = 0;
 
-  PetscFunctionBeginUser;
-  *settings =
-      (Settings){.tolerance = PetscDefined(USE_REAL_SINGLE) ? (PetscReal)1e-4 : (PetscReal)1e-8, .time_limit = 30};
-  PetscCall(PetscStrncpy(settings->matrix, path, sizeof settings->matrix));
-  PetscCall(GetText("-rhs", settings->rhs, complaint));
-  PetscCall(GetText("-csv", settings->csv, complaint));
-  PetscCall(GetText("-candidates", settings->candidates, complaint));
-  PetscCall(GetPositive("-ksp_rtol", 1, &settings->tolerance, complaint));
-  PetscCall(GetPositive("-time_limit", 1e9, &settings->time_limit, complaint));
-  PetscCall(GetPositive("-block_size", 1e6, &block_size, complaint));
-  settings->block_size = (PetscInt)block_size;
-  if ((PetscReal)settings->block_size != block_size) Complain(complaint, "-block_size must be a whole number.");
-  PetscCall(PetscKKGetBackend(&settings->backend, &settings->threads));
-  PetscCallMPI(MPI_Comm_rank(PETSC_COMM_WORLD, &settings->rank));
-  PetscCallMPI(MPI_Comm_size(PETSC_COMM_WORLD, &settings->ranks));
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-/* Opens the CSV file on rank 0, before the long part of the run. */
-static PetscErrorCode OpenCSV(const Settings *settings, FILE **file, Complaint *complaint)
-{
-  const char *inputs[] = {settings->matrix, settings->rhs, settings->candidates};
-  struct stat output, input;
-
-  PetscFunctionBeginUser;
-  if (settings->rank == 0) {
-    for (size_t k = 0; k < PETSC_STATIC_ARRAY_LENGTH(inputs); k++)
-      if (!stat(settings->csv, &output) && !stat(inputs[k], &input) && input.st_dev == output.st_dev &&
-          input.st_ino == output.st_ino)
-        Complain(complaint, "the table would overwrite an input. Give -csv another name.");
-    if (!complaint->text[0] && !(*file = fopen(settings->csv, "w"))) Complain(complaint, "%s.", strerror(errno));
+  if (child == 0) exit(Work(argc, argv, progress));
+  worker = child;
+  signal(SIGINT, Interrupt);
+  signal(SIGTERM, Interrupt);
+  if (child < 0 || waitpid(child, &status, 0) < 0) {
+    perror("petsckk-try");
+    exit(REFUSED);
   }
-  PetscCall(ComplaintShare(settings->csv, complaint));
-  PetscFunctionReturn(PETSC_SUCCESS);
+  signal(SIGINT, SIG_DFL);
+  signal(SIGTERM, SIG_DFL);
+  return status;
 }
 
-/* Runs the trials from first on. One that is far behind the best of its own side is stopped early. */
-static PetscErrorCode RunTrials(const Settings *settings, const System *system, int first, Trials *trials)
+/* Marks the trial that the worker died in. */
+static void Bury(int status, Progress *progress)
 {
-  const int count = trials->count;
+  Trial       *trial  = &progress->trials.trials[progress->trials.finished++];
+  const int    number = interrupt ? interrupt : WIFSIGNALED(status) ? WTERMSIG(status) : 0;
+  const size_t size   = sizeof trial->cause;
 
-  PetscFunctionBeginUser;
-  for (trials->count = first; trials->count < count; trials->count++) {
-    Trial       *trial = &trials->trials[trials->count];
-    const Trial *best  = ReportBest(trials, trial->ours, true);
-    const double limit = PetscMin((double)settings->time_limit, best ? 1 + 4 * (best->setup + best->solve) : INFINITY);
+  trial->outcome = KILLED;
+  if (number == SIGALRM) snprintf(trial->cause, size, "it could not be stopped at the time limit");
+  else if (number) snprintf(trial->cause, size, "by the signal '%s'", strsignal(number));
+  else snprintf(trial->cause, size, "it ended the process with status %d", WEXITSTATUS(status));
+  progress->running = false;
+  if (progress->settings.rank == 0) ReportProgress(trial);
+}
 
-    PetscCall(PetscFPrintf(PETSC_COMM_WORLD, stderr, "[%d/%d] %s %s: ", trials->count + 1, count,
-                           trial->ours ? "petsckk" : "PETSc", trial->options));
-    PetscCall(TrialRun(settings, system, limit, trial));
-    PetscCall(ReportProgress(trial));
+static int Conclude(const Settings *settings, Trials *trials)
+{
+  for (Trial *trial = trials->trials + trials->finished; trials->finished < trials->count; trials->finished++) {
+    trial->outcome = SKIPPED;
+    snprintf(trial++->cause, sizeof trial->cause, "the run ended first");
   }
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-static bool AnyConverged(const Trials *trials)
-{
-  return ReportBest(trials, false, true) || ReportBest(trials, true, true);
-}
-
-static PetscErrorCode Compare(const Settings *settings, const System *system, Trials *trials)
-{
-  PetscFunctionBeginUser;
-  PetscCall(ReportSystem(settings, system));
-  if (!settings->candidates[0]) PetscCall(CandidatesAdd(settings, system->for_cg, trials));
-  PetscCall(RunTrials(settings, system, 0, trials));
-  /* A symmetric matrix with a positive diagonal may still be indefinite. */
-  bool indefinite = false;
-  for (int k = 0; k < trials->count; k++) indefinite |= trials->trials[k].outcome == DIVERGED;
-  if (!settings->candidates[0] && system->for_cg && indefinite && !AnyConverged(trials)) {
-    const int first = trials->count;
-    PetscCall(CandidatesAdd(settings, false, trials));
-    PetscCall(RunTrials(settings, system, first, trials));
+  ReportRanking(settings, trials);
+  if (settings->csv[0] && !ReportCSV(trials, settings->csv)) {
+    fprintf(stderr, "petsckk-try: %s: %s.\n", settings->csv, strerror(errno));
+    return REFUSED;
   }
-  PetscCall(ReportRanking(settings, trials));
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-static PetscErrorCode Try(const char path[], Trials *trials, Complaint *complaint)
-{
-  Settings settings;
-  System   system = {0};
-  FILE    *csv    = NULL;
-
-  PetscFunctionBeginUser;
-  PetscCall(PetscKKInitializePackage());
-  PetscCall(PetscKKSetEnabled(PETSC_FALSE));
-  PetscCall(ReadSettings(path, &settings, complaint));
-  if (!complaint->text[0] && settings.candidates[0]) PetscCall(CandidatesRead(&settings, trials, complaint));
-  if (!complaint->text[0]) PetscCall(SystemLoad(&settings, &system, complaint));
-  if (!complaint->text[0]) PetscCall(SystemSurvey(&system, complaint));
-  if (!complaint->text[0] && settings.csv[0]) PetscCall(OpenCSV(&settings, &csv, complaint));
-  if (!complaint->text[0]) PetscCall(Compare(&settings, &system, trials));
-  if (csv && !ReportCSV(trials, csv)) Complain(complaint, "%s: %s.", settings.csv, strerror(errno));
-  PetscCall(VecDestroy(&system.b));
-  PetscCall(MatDestroy(&system.A));
-  PetscFunctionReturn(PETSC_SUCCESS);
+  return trials->trials[0].outcome == CONVERGED ? SOLVED : UNSOLVED;
 }
 
 int main(int argc, char **argv)
 {
-  static Trials trials;
-  Complaint     complaint = {""};
-  const char   *path      = argc > 1 ? argv[1] : "-";
+  const char *path = argc > 1 ? argv[1] : "-";
 
   if (!strcmp(path, "--version")) return puts("petsckk " KK_VERSION) < 0;
   if (!strcmp(path, "-h") || !strcmp(path, "-help") || !strcmp(path, "--help")) return fputs(usage, stdout) < 0;
@@ -162,11 +108,20 @@ int main(int argc, char **argv)
     fprintf(stderr, "petsckk-try: the first argument must be the matrix file.\n%s", usage);
     return REFUSED;
   }
-  PetscCall(PetscInitialize(&argc, &argv, NULL, usage));
-  /* PETSc takes a closed pipe, as in "petsckk-try FILE | head", for a crash. */
-  signal(SIGPIPE, SIG_DFL);
-  PetscCall(Try(path, &trials, &complaint));
-  if (complaint.text[0]) PetscCall(PetscFPrintf(PETSC_COMM_WORLD, stderr, "petsckk-try: %s\n", complaint.text));
-  PetscCall(PetscFinalize());
-  return complaint.text[0] ? REFUSED : AnyConverged(&trials) ? SOLVED : UNSOLVED;
+  Progress *progress = mmap(NULL, sizeof *progress, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+  if (progress == MAP_FAILED) {
+    perror("petsckk-try");
+    return REFUSED;
+  }
+
+  int status;
+  while ((status = RunWorker(argc, argv, progress))) {
+    if (!progress->running) return WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
+    Bury(status, progress);
+    if (interrupt || !progress->can_restart) break;
+  }
+  /* mpiexec ends all ranks once one fails, so the others leave rank 0 the time to print. */
+  if (progress->settings.rank > 0 && status) sleep(2);
+  const int result = progress->settings.rank > 0 ? SOLVED : Conclude(&progress->settings, &progress->trials);
+  return status ? ENDED_EARLY : result;
 }

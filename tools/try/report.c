@@ -3,9 +3,7 @@
 #include <ctype.h>
 #include <dlfcn.h>
 
-#define Say(...) PetscCall(PetscPrintf(PETSC_COMM_WORLD, __VA_ARGS__))
-
-static const char *const outcomes[] = {"converged", "inaccurate", "diverged", "stopped", "failed", "skipped"};
+static const char *const outcomes[] = {"converged", "inaccurate", "diverged", "stopped", "failed", "killed", "skipped"};
 
 static const char *Side(const Trial *trial)
 {
@@ -27,7 +25,7 @@ const Trial *ReportBest(const Trials *trials, bool ours, bool with_setup)
 {
   const Trial *best = NULL;
 
-  for (const Trial *t = trials->trials; t < trials->trials + trials->count; t++)
+  for (const Trial *t = trials->trials; t < trials->trials + trials->finished; t++)
     if (t->ours == ours && t->outcome == CONVERGED && (!best || Time(t, with_setup) < Time(best, with_setup))) best = t;
   return best;
 }
@@ -37,28 +35,28 @@ PetscErrorCode ReportSystem(const Settings *settings, const System *system)
   PetscInt rows, block_size;
 
   PetscFunctionBeginUser;
+  if (settings->rank > 0) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(MatGetSize(system->A, &rows, NULL));
   PetscCall(MatGetBlockSize(system->A, &block_size));
-  Say("%" PetscInt_FMT " rows, %.0f entries, block size %" PetscInt_FMT "%s.\n", rows, system->entries, block_size,
-      !system->for_cg             ? ""
-      : PetscDefined(USE_COMPLEX) ? ", Hermitian with a positive diagonal"
-                                  : ", symmetric with a positive diagonal");
-  Say("Solving to a relative residual of %.3g, with %s.\n", (double)settings->tolerance,
-      system->b_given ? "your right-hand side" : "b = A x for a random x");
-  if (settings->backend == PETSCKK_BACKEND_CUDA) Say("Ranks: %d. Both sides run on the GPU.\n\n", settings->ranks);
-  else Say("Ranks: %d. Threads for petsckk on each: %" PetscInt_FMT ".\n\n", settings->ranks, settings->threads);
+  printf("%" PetscInt_FMT " rows, %.0f entries, block size %" PetscInt_FMT "%s.\n", rows, system->entries, block_size,
+         !system->for_cg             ? ""
+         : PetscDefined(USE_COMPLEX) ? ", Hermitian with a positive diagonal"
+                                     : ", symmetric with a positive diagonal");
+  printf("Solving to a relative residual of %.3g, with %s.\n", (double)settings->tolerance,
+         system->b_given ? "your right-hand side" : "b = A x for a random x");
+  if (settings->backend == PETSCKK_BACKEND_CUDA) printf("Ranks: %d. Both sides run on the GPU.\n\n", settings->ranks);
+  else printf("Ranks: %d. Threads for petsckk on each: %" PetscInt_FMT ".\n\n", settings->ranks, settings->threads);
+  fflush(stdout);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-PetscErrorCode ReportProgress(const Trial *trial)
+void ReportProgress(const Trial *trial)
 {
-  PetscFunctionBeginUser;
-  if (trial->outcome == CONVERGED) PetscCall(PetscFPrintf(PETSC_COMM_WORLD, stderr, "%.3g s\n", Time(trial, true)));
-  else PetscCall(PetscFPrintf(PETSC_COMM_WORLD, stderr, "%s\n", outcomes[trial->outcome]));
-  PetscFunctionReturn(PETSC_SUCCESS);
+  if (trial->outcome == CONVERGED) fprintf(stderr, "%.3g s\n", Time(trial, true));
+  else fprintf(stderr, "%s\n", outcomes[trial->outcome]);
 }
 
-static int Compare(const void *first, const void *second)
+static int Order(const void *first, const void *second)
 {
   const Trial *a = first, *b = second;
 
@@ -66,100 +64,86 @@ static int Compare(const void *first, const void *second)
   return (Time(a, true) > Time(b, true)) - (Time(a, true) < Time(b, true));
 }
 
-static PetscErrorCode PrintTable(const Trials *trials)
+static void PrintTable(const Trials *trials)
 {
-  PetscFunctionBeginUser;
-  Say("\n%-7s %9s %10s %9s %10s %9s %11s  options\n", "", "total (s)", "set-up (s)", "solve (s)", "iterations",
-      "residual", "memory (MB)");
+  printf("\n%-7s %9s %10s %9s %10s %9s %11s  options\n", "", "total (s)", "set-up (s)", "solve (s)", "iterations",
+         "residual", "memory (MB)");
   for (const Trial *t = trials->trials; t < trials->trials + trials->count; t++) {
     char figures[128] = "";
     if (t->outcome < FAILED)
       snprintf(figures, sizeof figures, "%9.3g %10.3g %9.3g %10lld %9.1e %11.1f", Time(t, true), t->setup, t->solve,
                (long long)t->iterations, t->residual, t->memory / 1e6);
-    Say("%-7s %-63s  %s", Side(t), figures, t->options);
-    if (t->outcome != CONVERGED) Say("  [%s: %s]", outcomes[t->outcome], t->cause);
-    Say("\n");
+    printf("%-7s %-63s  %s", Side(t), figures, t->options);
+    if (t->outcome != CONVERGED) printf("  [%s: %s]", outcomes[t->outcome], t->cause);
+    printf("\n");
   }
-  PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* Says which side wins. A tie goes to stock PETSc. */
-static PetscErrorCode PrintVerdict(const Trials *trials, bool with_setup, const Trial **winner)
+/* Says which side wins, and returns its best trial. A tie goes to stock PETSc. */
+static const Trial *PrintVerdict(const Trials *trials, bool with_setup)
 {
   const Trial *stock = ReportBest(trials, false, with_setup), *ours = ReportBest(trials, true, with_setup);
 
-  PetscFunctionBeginUser;
-  Say("%s: ", with_setup ? "Set-up and one solve" : "Solve alone");
+  printf("%s: ", with_setup ? "Set-up and one solve" : "Solve alone");
   if (!stock || !ours) {
-    *winner = stock ? stock : ours;
-    Say("%s wins; no candidate of the other side converged.\n", stock ? "stock PETSc" : "petsckk");
-    PetscFunctionReturn(PETSC_SUCCESS);
+    printf("%s wins; no candidate of the other side converged.\n", stock ? "stock PETSc" : "petsckk");
+    return stock ? stock : ours;
   }
   const double theirs = Time(stock, with_setup), mine = Time(ours, with_setup);
-  *winner = Beats(mine, theirs) ? ours : stock;
-  if (*winner == ours) Say("petsckk wins, at %.2f times the speed of stock PETSc's best.\n", theirs / mine);
-  else if (Beats(theirs, mine)) Say("stock PETSc wins, at %.2f times the speed of petsckk's best.\n", mine / theirs);
-  else Say("a tie, so stay with stock PETSc.\n");
-  PetscFunctionReturn(PETSC_SUCCESS);
+  if (Beats(mine, theirs)) printf("petsckk wins, at %.2f times the speed of stock PETSc's best.\n", theirs / mine);
+  else if (Beats(theirs, mine)) printf("stock PETSc wins, at %.2f times the speed of petsckk's best.\n", mine / theirs);
+  else printf("a tie, so stay with stock PETSc.\n");
+  return Beats(mine, theirs) ? ours : stock;
 }
 
 /* Prints the option that loads this program's own copy of the library, quoted for a shell. A static build has none. */
-static PetscErrorCode PrintLoadOption(void)
+static void PrintLoadOption(void)
 {
-  char    path[PETSC_MAX_PATH_LEN];
+  char    path[PATH_MAX];
   Dl_info library;
   void   *entry = dlsym(RTLD_DEFAULT, "PetscDLLibraryRegister_petsckk");
 
-  PetscFunctionBeginUser;
-  if (!entry || !dladdr(entry, &library)) PetscFunctionReturn(PETSC_SUCCESS);
-  PetscCall(PetscGetRealPath(library.dli_fname, path));
+  if (!entry || !dladdr(entry, &library) || !realpath(library.dli_fname, path)) return;
   const char *quote = "";
   for (const char *c = path; *c; c++)
     if (!isalnum((unsigned char)*c) && !strchr("/._+-", *c)) quote = "'";
-  Say("-dll_append %s", quote);
-  for (const char *c = path; *c; c++) Say(*c == '\'' ? "'\\'%c" : "%c", *c);
-  Say("%s ", quote);
-  PetscFunctionReturn(PETSC_SUCCESS);
+  printf("-dll_append %s", quote);
+  for (const char *c = path; *c; c++) printf("%s%c", *c == '\'' ? "'\\'" : "", *c);
+  printf("%s ", quote);
 }
 
-static PetscErrorCode PrintOptions(const Settings *settings, const Trial *trial)
+static void PrintOptions(const Settings *settings, const Trial *trial)
 {
-  PetscFunctionBeginUser;
-  Say("  ");
+  printf("  ");
   if (trial->ours) {
-    PetscCall(PrintLoadOption());
-    if (!strstr(trial->options, "-kk_enable")) Say("-kk_enable ");
-  } else if (settings->backend == PETSCKK_BACKEND_CUDA) Say("-mat_type aijcusparse -vec_type cuda ");
-  Say("%s%s -ksp_rtol %.3g\n", trial->options, TrialNormOption(trial), (double)settings->tolerance);
-  PetscFunctionReturn(PETSC_SUCCESS);
+    PrintLoadOption();
+    if (!strstr(trial->options, "-kk_enable")) printf("-kk_enable ");
+  } else if (settings->backend == PETSCKK_BACKEND_CUDA) printf("-mat_type aijcusparse -vec_type cuda ");
+  printf("%s%s -ksp_rtol %.3g\n", trial->options, TrialNormOption(trial), (double)settings->tolerance);
 }
 
-PetscErrorCode ReportRanking(const Settings *settings, Trials *trials)
+void ReportRanking(const Settings *settings, Trials *trials)
 {
-  const Trial *once, *often;
-
-  PetscFunctionBeginUser;
-  qsort(trials->trials, (size_t)trials->count, sizeof(Trial), Compare);
-  PetscCall(PrintTable(trials));
-  Say("\n");
+  qsort(trials->trials, (size_t)trials->count, sizeof(Trial), Order);
+  PrintTable(trials);
+  printf("\n");
   if (trials->trials[0].outcome != CONVERGED) {
-    Say("No candidate converged. Raise -time_limit or -ksp_rtol, or list other solvers with -candidates, such as\n"
-        "  -ksp_type preonly -pc_type lu\n");
-    PetscFunctionReturn(PETSC_SUCCESS);
+    printf("No candidate converged. Raise -time_limit or -ksp_rtol, or list other solvers with -candidates, such as\n"
+           "  -ksp_type preonly -pc_type lu\n");
+    return;
   }
-  PetscCall(PrintVerdict(trials, true, &once));
-  PetscCall(PrintVerdict(trials, false, &often));
+  const Trial *once  = PrintVerdict(trials, true);
+  const Trial *often = PrintVerdict(trials, false);
   if (settings->backend != PETSCKK_BACKEND_CUDA && settings->threads > 1)
-    Say("petsckk had more cores than stock PETSc. For equal terms, run this under mpiexec -n %" PetscInt_FMT ".\n",
-        settings->ranks * settings->threads);
+    printf("petsckk had more cores than stock PETSc. For equal terms, run this under mpiexec -n %" PetscInt_FMT ".\n",
+           settings->ranks * settings->threads);
   if (Beats(often->solve, once->solve) && often->setup > once->setup) {
-    Say("\nOptions for %.0f or more solves with one matrix:\n",
-        ceil((often->setup - once->setup) / (once->solve - often->solve) + 1e-9));
-    PetscCall(PrintOptions(settings, often));
+    printf("\nOptions for %.0f or more solves with one matrix:\n",
+           ceil((often->setup - once->setup) / (once->solve - often->solve) + 1e-9));
+    PrintOptions(settings, often);
   }
-  Say("\nOptions to paste:\n");
-  PetscCall(PrintOptions(settings, once));
-  PetscFunctionReturn(PETSC_SUCCESS);
+  printf("\nOptions to paste:\n");
+  PrintOptions(settings, once);
 }
 
 /* The leading space keeps a spreadsheet from taking "-ksp_type ..." for a formula. */
@@ -173,8 +157,11 @@ static void WriteText(const char *text, FILE *file)
   fputc('"', file);
 }
 
-bool ReportCSV(const Trials *trials, FILE *file)
+bool ReportCSV(const Trials *trials, const char path[])
 {
+  FILE *file = fopen(path, "w");
+
+  if (!file) return false;
   fputs("side,outcome,setup_seconds,solve_seconds,iterations,true_residual,memory_bytes,options,cause\n", file);
   for (const Trial *t = trials->trials; t < trials->trials + trials->count; t++) {
     fprintf(file, "%s,%s,", Side(t), outcomes[t->outcome]);

@@ -217,19 +217,20 @@ static PetscErrorCode Attempt(const Settings *settings, const System *system, do
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* Nothing can interrupt a set-up, nor save the other ranks when one raises an error inside a solve. So candidates that
-   would need either are not started. A step of a set-up takes a nanosecond at the least. */
+/* Only killing the worker ends a set-up, or frees the other ranks when one raises an error inside a solve. So built-in
+   candidates that would need that are not started. A step of a set-up takes a nanosecond at the least. */
 static bool Refuse(const Settings *settings, const System *system, Trial *trial)
 {
-  const char *options = trial->options;
-  double      steps   = 0;
+  const char *options   = trial->options;
+  const bool  multigrid = strstr(options, "gamg") || strstr(options, "hypre");
+  double      steps     = 0;
 
   if (strstr(options, "ilu") || strstr(options, "icc")) steps = system->factor_steps;
-  if (strstr(options, "gamg") || strstr(options, "hypre")) steps = system->coarsen_steps;
+  if (multigrid) steps = system->coarsen_steps;
   const double seconds = 1e-9 * steps / settings->ranks;
   if (seconds > (double)settings->time_limit)
     snprintf(trial->cause, sizeof trial->cause, "long rows would hold up its set-up for %.3g s or more", seconds);
-  else if (system->zero_on_diagonal && strstr(options, "pc_type sor"))
+  else if (system->zero_on_diagonal && (multigrid || strstr(options, "pc_type sor")))
     snprintf(trial->cause, sizeof trial->cause, "the diagonal has a zero");
   return trial->cause[0];
 }
@@ -262,7 +263,7 @@ PetscErrorCode TrialRun(const Settings *settings, const System *system, double l
   PetscOptions options;
 
   PetscFunctionBeginUser;
-  if (Refuse(settings, system, trial)) {
+  if (!settings->candidates[0] && Refuse(settings, system, trial)) {
     trial->outcome = SKIPPED;
     PetscFunctionReturn(PETSC_SUCCESS);
   }

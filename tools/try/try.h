@@ -1,5 +1,6 @@
-/* The parts of petsckk-try. All functions are collective. A fault of the user's is no PETSc error: it comes back as a
-   complaint, the same on every rank, whose text is empty if all is well. */
+/* The parts of petsckk-try. Functions that return a PetscErrorCode are collective, and the others need no PETSc. A
+   fault of the user's is no PETSc error: it comes back as a complaint, the same on every rank, whose text is empty if
+   all is well. */
 #ifndef TRY_TRY_H
 #define TRY_TRY_H
 
@@ -34,7 +35,7 @@ typedef struct {
   double    factor_steps, coarsen_steps; /* estimates of the inner loops of an ILU and of a multigrid set-up */
 } System;
 
-typedef enum { CONVERGED, INACCURATE, DIVERGED, STOPPED, FAILED, SKIPPED } Outcome;
+typedef enum { CONVERGED, INACCURATE, DIVERGED, STOPPED, FAILED, KILLED, SKIPPED } Outcome;
 
 typedef struct {
   char     options[OPTIONS_LENGTH];
@@ -48,9 +49,19 @@ typedef struct {
 } Trial;
 
 typedef struct {
-  int   count;
+  int   count, finished;
   Trial trials[MOST_TRIALS];
 } Trials;
+
+/* What a worker process shares with the process that started it. */
+typedef struct {
+  Settings settings;
+  Trials   trials;
+  bool     running; /* the first unfinished trial has begun */
+  bool     can_restart;
+} Progress;
+
+PetscErrorCode Compare(const char path[], Progress *progress, Complaint *complaint);
 
 /* Gives every rank the complaint of rank 0, with the file's name before it. */
 PetscErrorCode ComplaintShare(const char path[], Complaint *complaint);
@@ -71,10 +82,10 @@ const char *TrialNormOption(const Trial *trial);
 /* The converged trial of that side with the least time, or NULL. */
 const Trial   *ReportBest(const Trials *trials, bool ours, bool with_setup);
 PetscErrorCode ReportSystem(const Settings *settings, const System *system);
-PetscErrorCode ReportProgress(const Trial *trial);
+void           ReportProgress(const Trial *trial);
 /* Sorts the trials, and prints the table, the verdict and the options to paste. */
-PetscErrorCode ReportRanking(const Settings *settings, Trials *trials);
-/* On rank 0 alone. Closes the file, and returns false if writing failed. */
-bool ReportCSV(const Trials *trials, FILE *file);
+void ReportRanking(const Settings *settings, Trials *trials);
+/* Returns false, with errno set, if writing failed. */
+bool ReportCSV(const Trials *trials, const char path[]);
 
 #endif
