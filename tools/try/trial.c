@@ -272,7 +272,7 @@ PetscErrorCode TrialRun(const Settings *settings, const System *system, double l
 
   /* A short run is at the mercy of noise and of first-use costs, so it is repeated, and the best times count. */
   double spent = trial->setup + trial->solve;
-  for (int repeat = 0; repeat < 3 && trial->outcome == CONVERGED && spent < 1; repeat++) {
+  for (int repeat = 0; repeat < 3 && trial->outcome == CONVERGED && spent < (repeat ? 1 : 3); repeat++) {
     const Trial last = *trial;
     PetscCall(Attempt(settings, system, 0, trial));
     spent += trial->setup + trial->solve;
