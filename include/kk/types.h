@@ -82,7 +82,7 @@ KK_INLINE kk_scalar kk_conj_if(bool conjugate, kk_scalar a)
 KK_INLINE bool kk_real_fits_narrow(kk_real a)
 {
   const kk_real size = KK_MATH(fabs)(a);
-  return a == 0 || (size >= FLT_MIN && size <= FLT_MAX);
+  return (a == 0) | ((size >= FLT_MIN) & (size <= FLT_MAX)); /* without branches, so that loops vectorise */
 }
 
 /* Whether single precision holds a with neither overflow nor underflow. */

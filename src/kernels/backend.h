@@ -22,6 +22,7 @@ struct kk_context {
   kk_context *host;            /* for work in host memory: this context itself, or on CUDA an owned CPU context */
   void       *stream;          /* borrowed cudaStream_t */
   int         multiprocessors; /* of the CUDA device */
+  bool        early_launch;    /* the device code can wait for the kernel before it */
   void       *scratch;         /* owned, scratch_bytes long, in the context's memory */
   size_t      scratch_bytes;
   int64_t     to_device, to_host;

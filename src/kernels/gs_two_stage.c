@@ -43,7 +43,7 @@ static kk_scalar *work(const plan *p, int which)
 
 static kk_term term(const plan *p, kk_real c, const kk_scalar *v)
 {
-  return (kk_term){c, v, v == p->request->b ? p->request->ldb : p->ld};
+  return (kk_term){c, v, v == p->request->b ? p->request->ldb : v == p->request->x ? p->request->ldx : p->ld};
 }
 
 static void enqueue(plan *p, kk_sweep sweep)
@@ -51,7 +51,7 @@ static void enqueue(plan *p, kk_sweep sweep)
   sweep.last    = p->gs->a.rows;
   sweep.columns = p->request->columns;
   sweep.ldx     = term(p, 0, sweep.x).ld;
-  sweep.ldy     = sweep.y == p->request->x ? p->request->ldx : p->ld;
+  sweep.ldy     = term(p, 0, sweep.y).ld;
   kk_queue_add(&p->queue, sweep);
 }
 
@@ -102,7 +102,8 @@ static kk_status apply(kk_gs *gs, const kk_gs_request *request)
   p.ld      = kk_slices(gs->a.rows) * KK_SLICE;
   kk_queue_start(gs->ctx, &p.queue);
   if (request->direction == KK_SYMMETRIC) {
-    kk_scalar *u = work(&p, U), *r = work(&p, R);
+    /* The last pass reads u only in the row that it writes. */
+    kk_scalar *u = request->add || gs->split.block > 1 ? work(&p, U) : request->x, *r = work(&p, R);
     add_half_sweep(&p, KK_LOWER, request->b, NULL, u);
     add_sweep(&p, (kk_sweep){.a     = {&gs->split.part[KK_LOWER], &gs->split.part[KK_UPPER]},
                              .alpha = -1,

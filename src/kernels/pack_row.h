@@ -59,27 +59,19 @@ KK_INLINE void kk_pass_sample(const kk_pass_job *job, int64_t sample, int part, 
   }
 }
 
-KK_INLINE void kk_pass_fill_diagonals(const kk_pass_job *job, int64_t i, int part, int parts, kk_tally *tally)
+/* The share in the symmetry hash of row i's value on diagonal d. */
+KK_INLINE uint64_t kk_symmetry_share(const kk_diagonals *form, int d, int64_t i, kk_scalar value)
 {
-  const kk_rows      *a     = &job->a;
-  const kk_diagonals *form  = &job->packed.diagonals;
-  const int64_t       begin = a->begin[i], end = a->end[i];
-  int                 d = part;
-  for (int64_t p = begin + part; p < end; p += parts, d += parts) {
-    const int64_t   j     = a->col[p];
-    const kk_scalar value = kk_rows_value(a, p);
-    while (d < form->count && form->offset[d] < j - i) d++;
-    if (d >= form->count || form->offset[d] != j - i || (parts > 1 && p > begin && a->col[p - 1] >= j)) {
-      tally->flags |= KK_FOUND_STRAY;
-      return;
-    }
-    if (d < form->mirrored) {
-      tally->sum -= kk_entry_hash(j, form->count - 1 - d, value);
-      continue;
-    }
-    if (form->mirrored && j > i) tally->sum += kk_entry_hash(i, d, value);
-    kk_packed_store(&job->packed, kk_diagonal_position(form, d, i), value, tally);
-  }
+  const bool     lower = d < form->mirrored;
+  const uint64_t hash  = kk_entry_hash(lower ? i + form->offset[d] : i, lower ? form->count - 1 - d : d, value);
+  return kk_is_zero(value) ? 0 : lower ? -hash : hash;
+}
+
+/* The diagonal of the given offset, from d on; count if there is none. */
+KK_INLINE int kk_find_diagonal(const kk_diagonals *form, int d, int64_t offset)
+{
+  while (d < form->count && form->offset[d] < offset) d++;
+  return d < form->count && form->offset[d] == offset ? d : form->count;
 }
 
 /* Row i's length in the slices: 0 for a long row, and beyond the last. */

@@ -25,13 +25,13 @@ void kk_packed_clear(kk_context *ctx, kk_packed *packed)
 /* A refresh that can find nothing takes no tally, and so does not wait for the device. */
 static kk_status fill(kk_context *ctx, const kk_rows *a, const kk_packed *packed, bool first, kk_tally *found)
 {
-  const kk_pass_job job = {.a = *a, .packed = *packed};
+  const kk_pass_job job = {.a = *a, .first = first, .packed = *packed};
   *found                = (kk_tally){0};
   if (packed->by_diagonals)
-    return kk_pass_run(ctx, KK_PASS_FILL_DIAGONALS, &job, a->rows,
-                       first || packed->narrow || packed->diagonals.mirrored ? found : NULL);
+    return KK_OPS(ctx, kk_pass_ops)
+        ->fill_diagonals(ctx, &job, first || packed->narrow || packed->diagonals.mirrored ? found : NULL);
   KK_TRY(kk_pass_run(ctx, KK_PASS_FILL_PIECES, &job, packed->jagged.pieces, NULL));
-  return KK_OPS(ctx, kk_pass_ops)->fill_jagged(ctx, &job, first, packed->narrow ? found : NULL);
+  return KK_OPS(ctx, kk_pass_ops)->fill_jagged(ctx, &job, packed->narrow ? found : NULL);
 }
 
 /* Diagonals are guessed from a sample, so the first fill may refute them, or their symmetry. */

@@ -92,9 +92,22 @@ KK_INLINE kk_int kk_wide_column(unsigned high, unsigned low)
   return (kk_int)high << 16 | (kk_int)low;
 }
 
-KK_INLINE kk_int kk_paged_column(unsigned page, unsigned low)
+/* What a column of the page in a slot has beyond its 16 bits. */
+KK_INLINE kk_int kk_page_bias(int page, int slot)
 {
-  return (kk_int)(page << KK_PAGE_BITS | low % (1 << KK_PAGE_BITS));
+  return (kk_int)(page - slot) * (1 << KK_PAGE_BITS);
+}
+
+/* The position of each step of slice s. */
+KK_INLINE void kk_jagged_steps(const kk_jagged *form, int64_t s, int64_t step[UINT8_MAX + 1])
+{
+  const uint8_t *length = form->length + s * KK_SLICE;
+  step[0]               = form->start[s];
+  for (int k = 0; k < length[0]; k++) {
+    uint8_t active = 0;
+    for (int r = 0; r < KK_SLICE; r++) active = (uint8_t)(active + (length[r] > (uint8_t)k));
+    step[k + 1] = step[k] + active;
+  }
 }
 
 /* The first of count long rows from row i on, or the end mark. */

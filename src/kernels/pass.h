@@ -6,18 +6,18 @@
 #include "packed.h"
 
 typedef enum {
-  KK_PASS_SAMPLE,         /* for a sample of rows: list the offsets, and look for asymmetry */
-  KK_PASS_FILL_DIAGONALS, /* for each row: copy the values */
-  KK_PASS_RANK,           /* for each slice: rank the rows, and count the entries */
-  KK_PASS_PAGES,          /* for each row: enter the pages in the slice's table; max is the reach */
-  KK_PASS_FILL_PIECES,    /* for each piece: copy the entries */
-  KK_PASS_SELECT,         /* for each slice: count the longer rows, or list them */
-  KK_PASS_SPLIT,    /* for each row: find where L ends and U begins; the sums count them, and max names a bad row */
-  KK_PASS_DIAGONAL, /* for each row: invert the diagonal; max names a zero */
-  KK_PASS_BLOCKS,   /* for each diagonal block: factor it; max names a zero pivot */
-  KK_PASS_WEIGHTS,  /* for each row: the scaling and the first vector of the Arnoldi process */
-  KK_PASS_PERMUTE,  /* for each row of a permuted matrix: its columns, and where its values come from */
-  KK_PASS_GATHER    /* for each entry: copy from another position */
+  KK_PASS_SAMPLE, /* for a sample of rows: list the offsets, and look for asymmetry */
+
+  KK_PASS_RANK,        /* for each slice: rank the rows, and count the entries */
+  KK_PASS_PAGES,       /* for each row: enter the pages in the slice's table; max is the reach */
+  KK_PASS_FILL_PIECES, /* for each piece: copy the entries */
+  KK_PASS_SELECT,      /* for each slice: count the longer rows, or list them */
+  KK_PASS_SPLIT,       /* for each row: find where L ends and U begins; the sums count them, and max names a bad row */
+  KK_PASS_DIAGONAL,    /* for each row: invert the diagonal; max names a zero */
+  KK_PASS_BLOCKS,      /* for each diagonal block: factor it; max names a zero pivot */
+  KK_PASS_WEIGHTS,     /* for each row: the scaling and the first vector of the Arnoldi process */
+  KK_PASS_PERMUTE,     /* for each row of a permuted matrix: its columns, and where its values come from */
+  KK_PASS_GATHER       /* for each entry: copy from another position */
 } kk_pass;
 
 enum { KK_SAMPLES = 128 };
@@ -66,6 +66,7 @@ typedef struct {
 
 typedef struct {
   kk_rows a;
+  bool    first; /* a fill that also takes or checks the columns */
   __extension__ union {
     kk_packed packed; /* the passes that lay out or fill one */
     struct {
@@ -102,8 +103,10 @@ typedef struct {
 typedef struct {
   /* Runs a pass over items 0 to count. The rows of a slice go to one CPU thread. A tally waits for the device. */
   kk_status (*run)(kk_context *ctx, kk_pass pass, const kk_pass_job *job, int64_t count, kk_tally *tally);
-  /* Stores the value, and if indices the column, at each position of the slices of job->packed. */
-  kk_status (*fill_jagged)(kk_context *ctx, const kk_pass_job *job, bool indices, kk_tally *tally);
+  /* Stores each value on the diagonals of job->packed, which start as zero. The tally's sum is the symmetry hash. */
+  kk_status (*fill_diagonals)(kk_context *ctx, const kk_pass_job *job, kk_tally *tally);
+  /* Stores the value, and at first the column, at each position of the slices of job->packed. */
+  kk_status (*fill_jagged)(kk_context *ctx, const kk_pass_job *job, kk_tally *tally);
 } kk_pass_ops;
 KK_DECLARE_OPS(kk_pass_ops);
 

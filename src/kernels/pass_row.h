@@ -10,7 +10,7 @@
 KK_INLINE int kk_pass_parts(kk_pass pass)
 {
   if (pass == KK_PASS_SAMPLE || pass == KK_PASS_FILL_PIECES) return 32;
-  return pass == KK_PASS_FILL_DIAGONALS || pass == KK_PASS_PAGES ? 4 : 1;
+  return pass == KK_PASS_PAGES ? 4 : 1;
 }
 
 KK_INLINE void kk_pass_gather(const kk_gathering *job, int64_t k)
@@ -27,9 +27,7 @@ KK_INLINE void kk_pass_item(kk_pass pass, const kk_pass_job *job, int64_t item, 
   case KK_PASS_SAMPLE:
     kk_pass_sample(job, item, part, parts, tally);
     break;
-  case KK_PASS_FILL_DIAGONALS:
-    kk_pass_fill_diagonals(job, item, part, parts, tally);
-    break;
+
   case KK_PASS_RANK:
     kk_pass_rank(job, item, tally);
     break;

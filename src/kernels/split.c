@@ -102,20 +102,25 @@ static kk_status invert_diagonal(kk_context *ctx, kk_pass_job *job, kk_split *sp
   return check_rows(ctx, found, KK_ERROR_ZERO_PIVOT, "the diagonal entry is zero", split);
 }
 
+static kk_status pack_triangle(kk_context *ctx, kk_rows a, kk_uplo uplo, int allowed, kk_split *split, bool *fits)
+{
+  a.scale = split->block == 1 ? split->inverse : NULL;
+  a.nnz   = split->nnz[uplo];
+  if (uplo == KK_LOWER) a.end = split->lower_end;
+  else a.begin = split->upper_begin;
+  if (split->part[uplo].val) return kk_packed_refresh(ctx, &a, &split->part[uplo], fits);
+  return kk_packed_create(ctx, &a, allowed, &split->part[uplo], fits);
+}
+
+/* Both triangles take the same form. */
 static kk_status pack_triangles(kk_context *ctx, kk_rows a, bool narrow, kk_split *split, bool *fits)
 {
-  const int allowed = (split->jagged ? 0 : KK_PACK_DIAGONALS) | (narrow ? KK_PACK_NARROW : 0);
-  *fits             = true;
-  a.scale           = split->block == 1 ? split->inverse : NULL;
-  for (kk_uplo uplo = KK_LOWER; uplo <= KK_UPPER && *fits; uplo++) {
-    kk_rows triangle = a;
-    triangle.nnz     = split->nnz[uplo];
-    if (uplo == KK_LOWER) triangle.end = split->lower_end;
-    else triangle.begin = split->upper_begin;
-    if (split->part[uplo].val) KK_TRY(kk_packed_refresh(ctx, &triangle, &split->part[uplo], fits));
-    else KK_TRY(kk_packed_create(ctx, &triangle, allowed, &split->part[uplo], fits));
-  }
-  return KK_SUCCESS;
+  const int jagged = narrow ? KK_PACK_NARROW : 0, any = jagged | KK_PACK_DIAGONALS;
+  KK_TRY(pack_triangle(ctx, a, KK_LOWER, split->jagged ? jagged : any, split, fits));
+  if (*fits) KK_TRY(pack_triangle(ctx, a, KK_UPPER, split->part[KK_LOWER].by_diagonals ? any : jagged, split, fits));
+  if (!*fits || split->part[KK_LOWER].by_diagonals == split->part[KK_UPPER].by_diagonals) return KK_SUCCESS;
+  kk_packed_clear(ctx, &split->part[KK_LOWER]);
+  return pack_triangle(ctx, a, KK_LOWER, jagged, split, fits);
 }
 
 static kk_status update(kk_context *ctx, const kk_csr *a, const kk_csr *outside, kk_split *split)

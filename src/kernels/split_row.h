@@ -40,13 +40,14 @@ KK_INLINE kk_real kk_norm1(const kk_scalar *val, int64_t p, int64_t end)
   return sum;
 }
 
-/* Row i's diagonal entry d, with its modulus grown by the row's couplings to the outside. */
+/* Row i's diagonal entry d, with its modulus grown for the row's couplings to the outside. */
 KK_INLINE kk_scalar kk_l1_diagonal(const kk_pass_job *job, int64_t i, kk_scalar d)
 {
   const kk_rows *outside = &job->split.outside;
   const int64_t  name    = kk_row_name(job, i);
   if (!outside->nnz || name < 0) return d;
-  const kk_real growth = kk_norm1(outside->val, outside->begin[name], outside->end[name]);
+  const kk_real growth = kk_norm1(outside->val, outside->begin[name], outside->end[name]) / 2;
+  if (3 * growth <= kk_abs(d)) return d;
   return kk_is_zero(d) ? kk_make(growth, 0) : (1 + growth / kk_abs(d)) * d;
 }
 

@@ -18,7 +18,7 @@ typedef struct {
 
 /* Each v may be x or y. y may be x only for jagged matrices whose rows in the range do not refer to each other. */
 typedef struct {
-  const kk_packed *a[2]; /* NULL ends the matrices; both have the same size and precision */
+  const kk_packed *a[2]; /* NULL ends the matrices; both have the same size, form and precision */
   kk_real          alpha;
   const kk_scalar *x;
   kk_term          term[KK_MAX_TERMS];
@@ -45,29 +45,6 @@ static inline kk_status kk_sweep_run(kk_context *ctx, const kk_sweep *sweeps, in
 KK_INLINE kk_scalar kk_scale_add(kk_real c, kk_scalar a, kk_scalar b)
 {
   return kk_make(kk_real_fma(c, kk_re(a), kk_re(b)), kk_real_fma(c, kk_im(a), kk_im(b)));
-}
-
-/* The sum of the terms for n rows from i in the given column. */
-KK_INLINE void kk_sweep_terms(const kk_sweep *sweep, int64_t i, int n, int column, kk_scalar *KK_RESTRICT terms)
-{
-  for (int l = 0; l < n; l++) terms[l] = kk_zero();
-  for (int t = 0; t < KK_MAX_TERMS && sweep->term[t].v; t++) {
-    const kk_term term = sweep->term[t];
-    for (int l = 0; l < n; l++) terms[l] = kk_scale_add(term.c, term.v[column * term.ld + i + l], terms[l]);
-  }
-}
-
-/* Stores n rows from i in the given column of y, from their products and their terms. It spoils the products. */
-KK_INLINE void kk_sweep_store(const kk_sweep *sweep, int64_t i, int n, int column, const kk_scalar *KK_RESTRICT terms,
-                              kk_scalar *KK_RESTRICT products)
-{
-  kk_scalar *const y = sweep->y + column * sweep->ldy + i;
-  for (int l = 0; l < n; l++) products[l] = kk_scale_add(sweep->alpha, products[l], terms[l]);
-  if (sweep->scale)
-    for (int l = 0; l < n; l++) products[l] = kk_mul(sweep->scale[i + l], products[l]);
-  if (sweep->add)
-    for (int l = 0; l < n; l++) products[l] += y[l];
-  for (int l = 0; l < n; l++) y[l] = products[l];
 }
 
 #endif

@@ -81,8 +81,7 @@ PetscErrorCode PCKKGSSetFromOptions(PC pc, KKOptionItems PetscOptionsObject, con
                              (PetscEnum)s->options.precision, &choice, &set));
   if (set && (kk_precision)choice != s->options.precision)
     PetscCall(PCKKGSSetPrecision(pc, type, (PetscKKPrecision)choice));
-  PetscCall(
-      PetscOptionsBool(names[4][0], "Add the couplings to other ranks to the diagonal", names[4][1], s->l1, &l1, &set));
+  PetscCall(PetscOptionsBool(names[4][0], "Strengthen rows that couple to other ranks", names[4][1], s->l1, &l1, &set));
   if (set && l1 != s->l1) PetscCall(PCKKGSSetL1(pc, type, l1));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

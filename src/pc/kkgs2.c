@@ -189,7 +189,7 @@ PetscErrorCode PCKKGS2GetPrecision(PC pc, PetscKKPrecision *precision)
 }
 
 /*@
-  PCKKGS2SetL1 - Sets whether each diagonal entry grows by the 1-norm of its row's couplings to other ranks
+  PCKKGS2SetL1 - Sets whether the diagonal grows in rows that couple strongly to other ranks
 
   Logically Collective
 
@@ -210,7 +210,7 @@ PetscErrorCode PCKKGS2SetL1(PC pc, PetscBool l1)
 }
 
 /*@
-  PCKKGS2GetL1 - Gets whether each diagonal entry grows by the 1-norm of its row's couplings to other ranks
+  PCKKGS2GetL1 - Gets whether the diagonal grows in rows that couple strongly to other ranks
 
   Not Collective
 
@@ -531,7 +531,7 @@ static PetscErrorCode PCSetFromOptions_KKGS2(PC pc, KKOptionItems PetscOptionsOb
 . -pc_kkgs2_inner_sweeps n                       - Jacobi sweeps for a triangle
 . -pc_kkgs2_inner_damping gamma                  - their damping; automatic by default
 . -pc_kkgs2_block_size n                         - the order of the diagonal blocks
-. -pc_kkgs2_l1 true|false                        - add the couplings to other ranks to the diagonal
+. -pc_kkgs2_l1 true|false                        - strengthen rows that couple to other ranks
 - -pc_kkgs2_precision auto|full|single           - the storage of the values
 
   Level: beginner

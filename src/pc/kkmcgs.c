@@ -189,7 +189,7 @@ PetscErrorCode PCKKMCGSGetPrecision(PC pc, PetscKKPrecision *precision)
 }
 
 /*@
-  PCKKMCGSSetL1 - Sets whether each diagonal entry grows by the 1-norm of its row's couplings to other ranks
+  PCKKMCGSSetL1 - Sets whether the diagonal grows in rows that couple strongly to other ranks
 
   Logically Collective
 
@@ -210,7 +210,7 @@ PetscErrorCode PCKKMCGSSetL1(PC pc, PetscBool l1)
 }
 
 /*@
-  PCKKMCGSGetL1 - Gets whether each diagonal entry grows by the 1-norm of its row's couplings to other ranks
+  PCKKMCGSGetL1 - Gets whether the diagonal grows in rows that couple strongly to other ranks
 
   Not Collective
 
@@ -306,7 +306,7 @@ static PetscErrorCode PCSetFromOptions_KKMCGS(PC pc, KKOptionItems PetscOptionsO
 + -pc_kkmcgs_direction symmetric|forward|backward - the half-sweeps of a sweep
 . -pc_kkmcgs_outer_sweeps n                       - sweeps in one application
 . -pc_kkmcgs_omega omega                          - the relaxation factor
-. -pc_kkmcgs_l1 true|false                        - add the couplings to other ranks to the diagonal
+. -pc_kkmcgs_l1 true|false                        - strengthen rows that couple to other ranks
 - -pc_kkmcgs_precision auto|full|single           - the storage of the values
 
   Level: beginner

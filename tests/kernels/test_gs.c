@@ -24,9 +24,10 @@ static void make_dense(const kk_csr *a, const kk_csr *outside, kk_gs_options opt
       m->a[i][a->col[p]]      = a->val[p];
       m->stored[i][a->col[p]] = true;
     }
-    const kk_scalar unit = m->a[i][i] / kk_abs(m->a[i][i]);
+    kk_real norm = 0;
     for (kk_int p = outside ? outside->row_start[i] : 0; outside && p < outside->row_start[i + 1]; p++)
-      m->a[i][i] += kk_abs(outside->val[p]) * unit;
+      norm += kk_abs(outside->val[p]);
+    if (3 * norm > 2 * kk_abs(m->a[i][i])) m->a[i][i] += norm / 2 * (m->a[i][i] / kk_abs(m->a[i][i]));
     m->group[i] = i / options.block;
   }
   for (kk_int i = 0; options.method == KK_GS_MULTICOLOUR && i < m->n; i++) {
@@ -154,7 +155,7 @@ static void random_cases(kk_context *ctx)
     const kk_gs_options options = random_options(n);
     const bool          l1      = options.method != KK_GS_EXACT && trial % 4 == 0;
     kk_csr host = test_pattern_csr((test_pattern)(trial % PATTERNS), n, n, true), a = test_upload_csr(ctx, &host);
-    kk_csr host_outside = test_pattern_csr(MOSTLY_EMPTY, n, 9, false), outside = test_upload_csr(ctx, &host_outside);
+    kk_csr host_outside = test_pattern_csr(POWER_LAW, n, 99, false), outside = test_upload_csr(ctx, &host_outside);
     kk_gs *gs = NULL;
     CHECK_OK(kk_gs_create(ctx, &options, &gs));
     for (int round = 0; round < 2; round++) {

@@ -204,13 +204,13 @@ static PetscErrorCode L1Diagonal(void)
 
   PetscFunctionBegin;
   PetscCallMPI(MPI_Comm_size(PETSC_COMM_WORLD, &ranks));
-  PetscCall(Small(2, 2, (const double[]){2, -1, -2, 4}, &A));
+  PetscCall(Small(2, 2, (const double[]){2, -2, -2, 6}, &A));
   PetscCall(MakePC(A, "-pc_type kkgs2 -pc_kkgs2_l1 -pc_kkgs2_direction forward", &pc));
   PetscCall(MatCreateVecs(A, &x, &b));
   PetscCall(VecSet(b, 6));
   PetscCall(PCApply(pc, b, x));
   PetscCall(VecSum(x, &sum));
-  Expect(PetscAbsScalar(sum - (ranks == 1 ? 3 + 3 : 2 + 1)) < EXACT, "the sum is %g", (double)PetscRealPart(sum));
+  Expect(PetscAbsScalar(sum - (ranks == 1 ? 3 + 2 : 2 + 1)) < EXACT, "the sum is %g", (double)PetscRealPart(sum));
   PetscCall(VecDestroy(&b));
   PetscCall(VecDestroy(&x));
   PetscCall(PCDestroy(&pc));

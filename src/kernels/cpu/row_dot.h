@@ -4,12 +4,6 @@
 
 #include "backend.h"
 
-/* Asks for the cache line at a number of bytes from an array, which may lie beyond its end. */
-KK_INLINE void kk_prefetch(const void *array, int64_t bytes)
-{
-  __builtin_prefetch((const void *)((uintptr_t)array + (uintptr_t)bytes)); // NOLINT(performance-no-int-to-ptr)
-}
-
 /* Two sums halve the chain of dependent additions; a long row takes four. */
 KK_INLINE kk_scalar kk_row_dot(const kk_int *col, const kk_scalar *val, int64_t p, int64_t end, const kk_scalar *x)
 {

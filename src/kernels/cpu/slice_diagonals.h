@@ -2,7 +2,7 @@
 #ifndef KK_SLICE_DIAGONALS_H
 #define KK_SLICE_DIAGONALS_H
 
-#include "cpu/row_dot.h"
+#include "cpu/stream.h"
 #include "packed.h"
 #include <string.h>
 
@@ -19,17 +19,17 @@ static inline kk_scalar kk_diagonals_row(const kk_packed *a, int64_t i, const kk
   return sum;
 }
 
-/* The products of the slice that starts at row i. Padding is multiplied like any value, which changes nothing unless it
-   meets an Inf or NaN. Then the row comes out as NaN, and is done again. */
-KK_INLINE void kk_diagonals_slice(const kk_packed *a, int64_t i, bool narrow, const kk_scalar *x,
+/* Adds diagonals first to last to the products of the slice that starts at row i. Padding is multiplied like any value,
+   which changes nothing unless it meets an Inf or NaN. Then the row comes out as NaN, and must be done again. */
+KK_INLINE void kk_diagonals_slice(const kk_packed *a, int64_t i, int first, int last, bool narrow, const kk_scalar *x,
                                   kk_scalar *KK_RESTRICT sum)
 {
-  enum { AHEAD = 512, LINE = 64 };
+  enum { AHEAD = 768 };
   const kk_diagonals *form = &a->diagonals;
   const int64_t       size = narrow ? sizeof(kk_narrow) : sizeof(kk_scalar);
   kk_scalar           total[KK_SLICE], edge[KK_SLICE];
-  for (int l = 0; l < KK_SLICE; l++) total[l] = kk_zero();
-  for (int d = 0; d < form->count; d++) {
+  for (int l = 0; l < KK_SLICE; l++) total[l] = sum[l];
+  for (int d = first; d < last; d++) {
     const int64_t    j      = i + form->offset[d];
     const kk_scalar *factor = edge;
     if (__builtin_expect(j >= 0 && j + KK_SLICE <= a->cols, 1)) factor = x + j;
@@ -40,15 +40,10 @@ KK_INLINE void kk_diagonals_slice(const kk_packed *a, int64_t i, bool narrow, co
       memcpy(edge + (left - j), x + left, (size_t)(right - left) * sizeof(*x));
     }
     const int64_t p = kk_diagonal_position(form, d, i);
-    for (int64_t byte = 0; byte < KK_SLICE * size; byte += LINE) kk_prefetch(a->val, p * size + AHEAD + byte);
+    kk_prefetch(a->val, p * size + AHEAD, KK_SLICE * size);
     for (int l = 0; l < KK_SLICE; l++) total[l] = kk_fma(kk_load_value(a->val, p + l, narrow), factor[l], total[l]);
   }
-  int64_t spoiled = 0;
-  for (int l = 0; l < KK_SLICE; l++) {
-    sum[l] = total[l];
-    spoiled |= isunordered(kk_re(total[l]), kk_im(total[l]));
-  }
-  for (int l = 0; spoiled && l < kk_min(KK_SLICE, a->rows - i); l++) sum[l] = kk_diagonals_row(a, i + l, x);
+  for (int l = 0; l < KK_SLICE; l++) sum[l] = total[l];
 }
 
 #endif

@@ -3,18 +3,52 @@
 #ifndef KK_SLICE_JAGGED_H
 #define KK_SLICE_JAGGED_H
 
-#include "cpu/row_dot.h"
+#include "cpu/stream.h"
 #include "packed.h"
 
 KK_INLINE void kk_jagged_prefetch(const kk_packed *a, int64_t p, bool narrow)
 {
-  enum { AHEAD = 384, LINE = 64 };
+  enum { AHEAD = 640 };
   const int64_t size = narrow ? sizeof(kk_narrow) : sizeof(kk_scalar);
-  for (int64_t byte = 0; byte < KK_SLICE * size; byte += LINE) kk_prefetch(a->val, (p + AHEAD) * size + byte);
-  kk_prefetch(a->jagged.low, (p + AHEAD) * 2);
+  kk_prefetch(a->val, (p + AHEAD) * size, KK_SLICE * size);
+  kk_prefetch(a->jagged.low, (p + AHEAD) * 2, 1);
 }
 
-#if defined(__AVX512BW__) && !KK_COMPLEX && !KK_SINGLE && !KK_INDEX64
+/* Four rows at a time, with their sums in registers. */
+KK_INLINE void kk_jagged_fours(const kk_packed *a, int64_t s, bool narrow, bool wide, const kk_scalar *x,
+                               kk_scalar *KK_RESTRICT sum)
+{
+  const kk_jagged *form   = &a->jagged;
+  const uint8_t   *length = form->length + s * KK_SLICE;
+  int64_t          step[UINT8_MAX + 1], bias[KK_PAGE_SLOTS];
+  for (int slot = 0; !wide && slot < KK_PAGE_SLOTS; slot++)
+    bias[slot] = kk_page_bias(form->page[s * KK_PAGE_SLOTS + slot], slot);
+  kk_jagged_steps(form, s, step);
+  for (int k = 0; k < length[0]; k++) kk_jagged_prefetch(a, step[k], narrow);
+  for (int r = 0; r < KK_SLICE; r += 4) {
+    kk_scalar total[4] = {kk_zero(), kk_zero(), kk_zero(), kk_zero()};
+    int       k        = 0;
+#pragma GCC unroll 4
+    for (int rows = 4; rows > 0; rows--)
+      for (; k < length[r + rows - 1]; k++)
+#pragma GCC unroll 4
+        for (int l = 0; l < rows; l++) {
+          const int64_t  p   = step[k] + r + l;
+          const unsigned low = form->low[p];
+          const int64_t  j   = wide ? kk_wide_column(form->high[p], low) : bias[low >> KK_PAGE_BITS] + low;
+          total[l]           = kk_fma(kk_load_value(a->val, p, narrow), x[j], total[l]);
+        }
+    for (int l = 0; l < 4; l++) sum[r + l] = total[l];
+  }
+}
+
+KK_INLINE void kk_jagged_plain(const kk_packed *a, int64_t s, bool narrow, const kk_scalar *x, kk_scalar *sum)
+{
+  if (a->jagged.wide[s]) kk_jagged_fours(a, s, narrow, true, x, sum);
+  else kk_jagged_fours(a, s, narrow, false, x, sum);
+}
+
+#if defined(__AVX512BW__) && !KK_COMPLEX && !KK_SINGLE
   #include <immintrin.h>
 
 KK_INLINE __m512d kk_jagged_eight(const kk_packed *a, int64_t p, bool narrow, __mmask8 on, __m256i j, const double *x,
@@ -27,6 +61,10 @@ KK_INLINE __m512d kk_jagged_eight(const kk_packed *a, int64_t p, bool narrow, __
 
 KK_INLINE void kk_jagged_slice(const kk_packed *a, int64_t s, bool narrow, const kk_scalar *x, kk_scalar *sum)
 {
+  if (KK_INDEX64 && a->jagged.wide[s]) {
+    kk_jagged_plain(a, s, narrow, x, sum);
+    return;
+  }
   const kk_jagged *form     = &a->jagged;
   const __m256i    length   = _mm256_loadu_si256((const __m256i *)(form->length + s * KK_SLICE));
   const __m512i    pages    = _mm512_loadu_si512(form->page + s * KK_PAGE_SLOTS);
@@ -60,24 +98,9 @@ KK_INLINE void kk_jagged_slice(const kk_packed *a, int64_t s, bool narrow, const
   for (int64_t g = 0; g < 4; g++) _mm512_storeu_pd(sum + 8 * g, total[g]);
 }
 #else
-KK_INLINE void kk_jagged_slice(const kk_packed *a, int64_t s, bool narrow, const kk_scalar *x,
-                               kk_scalar *KK_RESTRICT sum)
+KK_INLINE void kk_jagged_slice(const kk_packed *a, int64_t s, bool narrow, const kk_scalar *x, kk_scalar *sum)
 {
-  const kk_jagged *form   = &a->jagged;
-  const uint8_t   *length = form->length + s * KK_SLICE;
-  const uint16_t  *page   = form->page + s * KK_PAGE_SLOTS;
-  const bool       wide   = form->wide[s];
-  int64_t          p      = form->start[s];
-  for (int r = 0; r < KK_SLICE; r++) sum[r] = kk_zero();
-  for (int k = 0, active = KK_SLICE; k < length[0]; k++, p += active) {
-    while (length[active - 1] <= k) active--;
-    kk_jagged_prefetch(a, p, narrow);
-    for (int r = 0; r < active; r++) {
-      const unsigned low = form->low[p + r];
-      const int64_t j = wide ? kk_wide_column(form->high[p + r], low) : kk_paged_column(page[low >> KK_PAGE_BITS], low);
-      sum[r]          = kk_fma(kk_load_value(a->val, p + r, narrow), x[j], sum[r]);
-    }
-  }
+  kk_jagged_plain(a, s, narrow, x, sum);
 }
 #endif
 

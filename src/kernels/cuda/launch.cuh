@@ -23,15 +23,43 @@ static inline cudaStream_t kk_stream(const kk_context *ctx)
   return static_cast<cudaStream_t>(ctx->stream);
 }
 
-/* Launches at least this many threads in blocks of KK_BLOCK, or nothing if there are none. */
 template <typename... Parameters, typename... Arguments>
-static kk_status kk_launch(kk_context *ctx, void (*kernel)(Parameters...), int64_t threads, Arguments... arguments)
+static kk_status kk_launch_as(kk_context *ctx, bool early, void (*kernel)(Parameters...), int64_t threads,
+                              const Arguments &...arguments)
 {
   if (threads <= 0) return KK_SUCCESS;
   const int64_t blocks = kk_ceil_div(threads, KK_BLOCK);
   if (blocks > INT32_MAX) return kk_fail(ctx, KK_ERROR_TOO_LARGE, "%lld threads exceed a grid", (long long)threads);
-  kernel<<<static_cast<unsigned>(blocks), KK_BLOCK, 0, kk_stream(ctx)>>>(arguments...);
-  return kk_cuda_status(ctx, cudaGetLastError());
+  cudaLaunchAttribute overlap                        = {};
+  overlap.id                                         = cudaLaunchAttributeProgrammaticStreamSerialization;
+  overlap.val.programmaticStreamSerializationAllowed = 1;
+  const cudaLaunchConfig_t config                    = {
+                         dim3(static_cast<unsigned>(blocks)), dim3(KK_BLOCK), 0, kk_stream(ctx), &overlap, early ? 1U : 0U};
+  return kk_cuda_status(ctx, cudaLaunchKernelEx(&config, kernel, arguments...));
+}
+
+/* Launches at least this many threads in blocks of KK_BLOCK, or nothing if there are none. */
+template <typename... Parameters, typename... Arguments>
+static kk_status kk_launch(kk_context *ctx, void (*kernel)(Parameters...), int64_t threads,
+                           const Arguments &...arguments)
+{
+  return kk_launch_as(ctx, false, kernel, threads, arguments...);
+}
+
+/* The same for a kernel whose every thread calls kk_await_earlier_kernels() before it touches memory. From Hopper on,
+   it can then start while the kernel before it drains. */
+template <typename... Parameters, typename... Arguments>
+static kk_status kk_launch_early(kk_context *ctx, void (*kernel)(Parameters...), int64_t threads,
+                                 const Arguments &...arguments)
+{
+  return kk_launch_as(ctx, ctx->early_launch, kernel, threads, arguments...);
+}
+
+static __device__ __forceinline__ void kk_await_earlier_kernels()
+{
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 900
+  asm volatile("griddepcontrol.wait;" ::: "memory");
+#endif
 }
 
 static __device__ __forceinline__ int64_t kk_thread_index()

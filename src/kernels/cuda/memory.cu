@@ -12,6 +12,7 @@ static kk_status start(kk_context *ctx)
   cudaFuncAttributes attributes;
   if (kk_cuda_status(ctx, cudaGetDevice(&device)) || kk_cuda_status(ctx, cudaFuncGetAttributes(&attributes, probe)))
     return KK_ERROR_UNAVAILABLE;
+  ctx->early_launch = attributes.ptxVersion >= 90;
   return kk_cuda_status(ctx, cudaDeviceGetAttribute(&ctx->multiprocessors, cudaDevAttrMultiProcessorCount, device));
 }
 

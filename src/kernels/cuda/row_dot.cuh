@@ -4,21 +4,6 @@
 
 #include "launch.cuh"
 
-/* Loads what is read once, so that it leaves the caches first. */
-static __device__ __forceinline__ kk_scalar kk_stream_value(const void *val, int64_t p, bool narrow)
-{
-#if KK_COMPLEX
-  if (narrow || KK_SINGLE) {
-    const float2 value = __ldcs(static_cast<const float2 *>(val) + p);
-    return kk_make(value.x, value.y);
-  }
-  const double *parts = static_cast<const double *>(val) + 2 * p;
-  return kk_make(static_cast<kk_real>(__ldcs(parts)), static_cast<kk_real>(__ldcs(parts + 1)));
-#else
-  return narrow ? __ldcs(static_cast<const float *>(val) + p) : __ldcs(static_cast<const kk_real *>(val) + p);
-#endif
-}
-
 /* One lane's part of the product: the entries from p on, `lanes` apart. */
 static __device__ __forceinline__ kk_scalar kk_lane_dot(const kk_int *col, const kk_scalar *val, int64_t p, int64_t end,
                                                         int lanes, const kk_scalar *x)

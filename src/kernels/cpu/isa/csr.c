@@ -1,6 +1,7 @@
 /* Products from plain CSR arrays, and the transposed pattern. */
 #include "csr.h"
 #include "cpu/row_dot.h"
+#include "cpu/stream.h"
 #include "cpu/team.h"
 #include "sweep.h"
 
@@ -50,8 +51,8 @@ static void multiply_share(void *argument, kk_team team)
   }
   for (kk_int i = first; i < last; i++) {
     const int64_t begin = a->row_start[i];
-    kk_prefetch(a->val, (begin + AHEAD) * (int64_t)sizeof(kk_scalar));
-    kk_prefetch(a->col, (begin + AHEAD) * (int64_t)sizeof(kk_int));
+    kk_prefetch(a->val, (begin + AHEAD) * (int64_t)sizeof(kk_scalar), 1);
+    kk_prefetch(a->col, (begin + AHEAD) * (int64_t)sizeof(kk_int), 1);
     const kk_scalar sum = kk_row_dot(a->col, a->val, begin, a->row_start[i + 1], job.x);
     job.y[i]            = kk_scale_add(job.alpha, sum, job.z ? job.z[i] : kk_zero());
   }

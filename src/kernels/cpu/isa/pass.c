@@ -1,4 +1,5 @@
 /* Runs the set-up passes on a team. */
+#include "cpu/stream.h"
 #include "cpu/team.h"
 #include "pass_row.h"
 #include <stdatomic.h>
@@ -7,7 +8,6 @@ typedef struct {
   kk_pass            pass;
   const kk_pass_job *job;
   int64_t            count;
-  bool               indices;
   atomic_ullong      sum, second_sum, max, flags;
 } team_pass;
 
@@ -36,9 +36,71 @@ static void run_share(void *argument, kk_team team)
   const int64_t last = kk_min(work->count, kk_team_share(team, team.rank + 1, slices) * KK_SLICE);
   /* The passes that new values repeat get a loop of their own. */
   if (work->pass == KK_PASS_GATHER) run_items(KK_PASS_GATHER, work->job, first, last);
-  else if (work->pass == KK_PASS_FILL_DIAGONALS)
-    combine(work, run_items(KK_PASS_FILL_DIAGONALS, work->job, first, last));
+  else if (work->pass == KK_PASS_DIAGONAL) combine(work, run_items(KK_PASS_DIAGONAL, work->job, first, last));
   else combine(work, run_items(work->pass, work->job, first, last));
+}
+
+/* Copies row i to a lane of the tile; false if it has an entry off the diagonals, or out of order. */
+KK_INLINE bool spread_row(const kk_pass_job *job, int64_t i, kk_scalar *KK_RESTRICT lane)
+{
+  enum { AHEAD = 2048 };
+  const kk_diagonals *form  = &job->packed.diagonals;
+  const int64_t       begin = job->a.begin[i], length = job->a.end[i] - begin, count = form->count;
+  const kk_int       *col = job->a.col + begin;
+  const kk_scalar    *val = job->a.val + begin;
+  kk_prefetch(val, AHEAD, length * (int64_t)sizeof(*val));
+  if (!job->first && length == count) {
+    for (int64_t d = 0; d < count; d++) lane[d * KK_SLICE] = val[d];
+    return true;
+  }
+  int64_t k = 0;
+  for (int64_t d = 0; d < count; d++)
+    lane[d * KK_SLICE] = k < length && col[k] - i == form->offset[d] ? val[k++] : kk_zero();
+  return k == length;
+}
+
+/* Scales, hashes and stores the values of n rows from top on diagonal d. */
+KK_INLINE void store_diagonal(const kk_pass_job *job, int64_t top, int n, int d, kk_scalar *KK_RESTRICT value,
+                              kk_tally *tally)
+{
+  const kk_diagonals *form = &job->packed.diagonals;
+  const int64_t       j = top + form->offset[d], p = kk_diagonal_position(form, d, top);
+  for (int64_t l = kk_max(0, -j), end = job->a.scale ? kk_min(n, job->a.cols - j) : 0; l < end; l++)
+    value[l] = kk_is_zero(value[l]) ? value[l] : kk_mul(value[l], job->a.scale[j + l]);
+  uint64_t hash = 0, misfits = 0;
+  if (form->mirrored && form->offset[d])
+    for (int l = 0; l < n; l++) hash += kk_symmetry_share(form, d, top + l, value[l]);
+  tally->sum += hash;
+  if (d < form->mirrored) return;
+  const int64_t size = (int64_t)kk_packed_value_size(&job->packed);
+  kk_prefetch(job->packed.val, (p + KK_SLICE) * size, KK_SLICE * size);
+  if (job->packed.narrow) {
+    for (int l = 0; l < n; l++) misfits += !kk_fits_narrow(value[l]);
+    if (misfits) tally->flags |= KK_FOUND_MISFIT;
+    else
+      for (int l = 0; l < n; l++) kk_store_value(job->packed.val, p + l, true, value[l]);
+  } else memcpy((kk_scalar *)job->packed.val + p, value, (size_t)n * sizeof(*value));
+}
+
+/* A slice is transposed into a tile first, so that all further work is vectorised. */
+static void fill_diagonals_share(void *argument, kk_team team)
+{
+  team_pass                  *work  = argument;
+  const kk_pass_job           job   = *work->job;
+  const int64_t               last  = kk_team_share(team, team.rank + 1, work->count);
+  kk_tally                    tally = {0};
+  _Alignas(KK_LINE) kk_scalar tile[KK_MAX_DIAGONALS * KK_SLICE];
+  for (int64_t s = kk_team_share(team, team.rank, work->count); s < last && !(tally.flags & KK_FOUND_STRAY); s++) {
+    const int64_t top = s * KK_SLICE;
+    const int     n   = (int)kk_min(KK_SLICE, job.a.rows - top);
+    for (int l = 0; l < n; l++)
+      if (!spread_row(&job, top + l, tile + l)) tally.flags |= KK_FOUND_STRAY;
+    for (int d = 0; d < job.packed.diagonals.count; d++) {
+      if (n == KK_SLICE) store_diagonal(&job, top, KK_SLICE, d, tile + (int64_t)d * KK_SLICE, &tally);
+      else store_diagonal(&job, top, n, d, tile + (int64_t)d * KK_SLICE, &tally);
+    }
+  }
+  combine(work, tally);
 }
 
 static void fill_jagged_share(void *argument, kk_team team)
@@ -51,17 +113,13 @@ static void fill_jagged_share(void *argument, kk_team team)
   for (int64_t s = kk_team_share(team, team.rank, work->count); s < last; s++) {
     const uint8_t *length = form->length + s * KK_SLICE;
     int64_t        step[UINT8_MAX + 1];
-    step[0] = form->start[s];
-    for (int k = 0, active = KK_SLICE; k < length[0]; k++) {
-      while (length[active - 1] <= k) active--;
-      step[k + 1] = step[k] + active;
-    }
+    kk_jagged_steps(form, s, step);
     for (int64_t i = s * KK_SLICE; i < kk_min((s + 1) * KK_SLICE, job.a.rows); i++) {
       const int     rank = form->rank[i] % KK_SLICE, entries = (int)kk_min(length[rank], length[0]);
       const int64_t begin = job.a.begin[i];
       for (int k = 0; k < entries; k++)
         kk_packed_store(&job.packed, step[k] + rank, kk_rows_value(&job.a, begin + k), &tally);
-      for (int k = 0; work->indices && k < entries; k++) kk_jagged_store_column(&job, s, begin + k, step[k] + rank);
+      for (int k = 0; job.first && k < entries; k++) kk_jagged_store_column(&job, s, begin + k, step[k] + rank);
     }
   }
   combine(work, tally);
@@ -81,10 +139,16 @@ static kk_status run(kk_context *ctx, kk_pass pass, const kk_pass_job *job, int6
   return run_team(ctx, run_share, &work, tally);
 }
 
-static kk_status fill_jagged(kk_context *ctx, const kk_pass_job *job, bool indices, kk_tally *tally)
+static kk_status fill_diagonals(kk_context *ctx, const kk_pass_job *job, kk_tally *tally)
 {
-  team_pass work = {.pass = KK_PASS_RANK, .job = job, .count = kk_slices(job->a.rows), .indices = indices};
+  team_pass work = {.pass = KK_PASS_RANK, .job = job, .count = kk_slices(job->a.rows)};
+  return run_team(ctx, fill_diagonals_share, &work, tally);
+}
+
+static kk_status fill_jagged(kk_context *ctx, const kk_pass_job *job, kk_tally *tally)
+{
+  team_pass work = {.pass = KK_PASS_RANK, .job = job, .count = kk_slices(job->a.rows)};
   return run_team(ctx, fill_jagged_share, &work, tally);
 }
 
-KK_ISA_TABLE(kk_pass_ops) = {run, fill_jagged};
+KK_ISA_TABLE(kk_pass_ops) = {run, fill_diagonals, fill_jagged};
