@@ -25,9 +25,10 @@ typedef struct {
   int     lines;
   kk_int *needs; /* tasks x lines: every task before this number on that line must be done first */
 
-  /* On a GPU, a task is one warp's rows, all of one level. */
-  kk_int   tile;     /* rows in a piece if those are consecutive, and so can meet in shared memory; otherwise 0 */
-  uint8_t *shape;    /* 2 x tasks: log2 of the lanes for a row; how far back the task lies that lets it start polling */
+  /* On a GPU, a task is one warp's rows, all of one level. Only tiles are listed as pieces. */
+  kk_int    tile;  /* rows in a piece if those are consecutive, and so can meet in shared memory; otherwise 0 */
+  int       warps; /* that work on a tile */
+  uint32_t *shape; /* tasks: a byte for each kk_shape_part */
   kk_int  *by_level; /* level_slots: all positions by level, each level padded with -1; only for a factorization */
   int64_t  level_slots;
 } kk_schedule;
@@ -37,8 +38,23 @@ enum {
   KK_LINE_LIMIT      = 128,                  /* more threads than this gain nothing in a sweep */
   KK_LANE_ENTRIES    = 4,                    /* that a GPU lane holds at a time */
   KK_LEVEL_PADDING   = 4,                    /* by_level has a multiple of this for each level */
-  KK_UNTILED_TASKS   = 8                     /* in a GPU piece that is no tile */
+  KK_UNTILED_TASKS   = 8,                    /* for a GPU block that has no tile */
+  KK_BARRIERS        = 16,                   /* that a GPU block has */
+  KK_TILE_WARPS      = 2 * KK_BARRIERS       /* at most */
 };
+
+/* A tile's tasks form stages, each within one level, which run one after the other. */
+typedef enum {
+  KK_SHAPE_LOG_LANES,    /* log2 of the lanes for a row */
+  KK_SHAPE_BARRIER,      /* the stage's number, modulo KK_BARRIERS */
+  KK_SHAPE_WARPS_BEFORE, /* the tasks of this stage and the one before */
+  KK_SHAPE_WARPS_AFTER   /* the tasks of this stage and the next */
+} kk_shape_part;
+
+KK_INLINE int kk_shape_field(uint32_t shape, kk_shape_part part)
+{
+  return (int)(shape >> 8 * part & 0xff);
+}
 
 /* The entries of a row run from the farthest column to the nearest. Arrays are owned, and in the context's memory. */
 typedef struct {

@@ -11,6 +11,11 @@
 
 enum { WARP = 32, UNTILED_BLOCK = 1 << 14, LEAST_TILE = 1024 };
 
+/* What a block of positions has. A level is lone if it makes a single task. */
+typedef struct {
+  kk_int tasks, levels, lone;
+} census;
+
 typedef struct {
   kk_context    *ctx; /* the host's */
   const kk_half *half;
@@ -18,7 +23,8 @@ typedef struct {
   kk_int         levels;
   kk_int         block;  /* positions that are cut into tasks together */
   uint8_t       *opens;  /* owned, rows: 1 + log2 of the lanes for a row where a task starts, and otherwise 0 */
-  kk_int        *counts; /* owned, blocks + 1: of tasks */
+  census        *counts; /* owned, blocks */
+  kk_int *first_task; /* owned, blocks + 1 */
   kk_int         groups; /* the pairs of a block and a level that have rows */
   kk_schedule   *s;
 } planner;
@@ -35,64 +41,91 @@ static void open_tasks(void *argument, kk_team team)
 {
   planner      *p   = argument;
   const kk_int *row = p->s->row, rows = p->half->rows;
-  kk_int        groups = 0;
   for (int64_t b = team.rank; b * p->block < rows; b += team.size) {
     const kk_int last  = (kk_int)kk_min(rows, (b + 1) * p->block);
-    kk_int       tasks = 0, first = 0, level = -1;
-    for (kk_int k = (kk_int)(b * p->block); k < last; k++) {
-      const int  own   = log_lanes(kk_half_length(p->half, row[k]));
-      const bool fresh = p->level[row[k]] != level;
-      const int  log   = fresh ? own : (int)kk_max(own, p->opens[first] - 1);
-      const bool joins = !fresh && (k - first + 1) << log <= WARP;
-      if (!joins) first = k;
-      p->opens[k]     = 0;
-      p->opens[first] = (uint8_t)(1 + (joins ? log : own));
-      tasks += !joins;
-      groups += fresh;
-      level = p->level[row[k]];
+    census       count = {0};
+    for (kk_int k = (kk_int)(b * p->block); k < last;) {
+      const kk_int level = p->level[row[k]], before = count.tasks;
+      for (kk_int first = k; k < last && p->level[row[k]] == level; k++) {
+        const int  own   = log_lanes(kk_half_length(p->half, row[k]));
+        const int  log   = k == first ? own : (int)kk_max(own, p->opens[first] - 1);
+        const bool joins = k > first && (k - first + 1) << log <= WARP;
+        if (!joins) first = k;
+        p->opens[k]     = 0;
+        p->opens[first] = (uint8_t)(1 + (joins ? log : own));
+        count.tasks += !joins;
+      }
+      count.levels++;
+      count.lone += count.tasks == before + 1;
     }
-    p->counts[b + 1] = tasks;
+    p->counts[b] = count;
   }
-  __atomic_fetch_add(&p->groups, groups, __ATOMIC_RELAXED);
 }
 
-/* A task starts to poll shared memory once the level before the previous one is done, so that few warps poll at once. */
+static void set_field(kk_int first, kk_int last, kk_shape_part part, kk_int value, uint32_t *shape)
+{
+  for (kk_int task = first; task < last; task++) shape[task] |= (uint32_t)value << 8 * part;
+}
+
+/* The stages of a tile so far. The last one has the tasks from first to before last. */
+typedef struct {
+  kk_int count, first, last;
+} stages;
+
+static void add_stage(kk_int last, stages *so_far, uint32_t *shape)
+{
+  set_field(so_far->first, so_far->last, KK_SHAPE_WARPS_AFTER, last - so_far->first, shape);
+  set_field(so_far->last, last, KK_SHAPE_WARPS_BEFORE, last - so_far->first, shape);
+  set_field(so_far->last, last, KK_SHAPE_BARRIER, so_far->count % KK_BARRIERS, shape);
+  *so_far = (stages){so_far->count + 1, so_far->last, last};
+}
+
+/* No warp may come to a barrier twice, so a stage has at most half of the warps. Nor may it come to a barrier that an
+   earlier stage still uses, so KK_BARRIERS stages have at least all of them, if need be with empty tasks. */
+static void list_block(const planner *p, int64_t b)
+{
+  const kk_schedule *s    = p->s;
+  const kk_int       last = (kk_int)kk_min(p->half->rows, (b + 1) * p->block);
+  kk_int             task = p->first_task[b];
+  stages             made = {0, task, task};
+  for (kk_int k = (kk_int)(b * p->block); k < last;) {
+    const kk_int level = p->level[s->row[k]], first = task;
+    for (; k < last && (!p->opens[k] || p->level[s->row[k]] == level); k++)
+      if (p->opens[k]) s->task_start[task] = k, s->shape[task++] = p->opens[k] - 1U;
+    if (!s->tile) continue;
+    if (task - first < s->warps / KK_BARRIERS) s->task_start[task] = k, s->shape[task++] = 0;
+    const int64_t parts = kk_ceil_div(task - first, s->warps / 2);
+    for (int64_t part = 1; part <= parts; part++)
+      add_stage(first + (kk_int)((task - first) * part / parts), &made, s->shape);
+  }
+  if (s->tile) add_stage(task, &made, s->shape);
+}
+
 static void list_tasks(void *argument, kk_team team)
 {
-  const planner     *p    = argument;
-  const kk_schedule *s    = p->s;
-  const kk_int       rows = p->half->rows;
-  for (int64_t b = team.rank; b * p->block < rows; b += team.size) {
-    const kk_int last = (kk_int)kk_min(rows, (b + 1) * p->block);
-    kk_int       task = p->counts[b], group = task, previous = task, level = -1;
-    for (kk_int k = (kk_int)(b * p->block); k < last; k++) {
-      if (!p->opens[k]) continue;
-      if (p->level[s->row[k]] != level) {
-        previous = group;
-        group    = task;
-        level    = p->level[s->row[k]];
-      }
-      s->task_start[task]             = k;
-      s->shape[2 * (int64_t)task]     = p->opens[k] - 1;
-      s->shape[2 * (int64_t)task + 1] = (uint8_t)kk_min(UINT8_MAX, task - previous + 1);
-      task++;
-    }
-  }
+  const planner *p = argument;
+  for (int64_t b = team.rank; b * p->block < p->half->rows; b += team.size) list_block(p, b);
 }
 
 /* Orders the rows in tiles of that size, or by level for 0, and counts the tasks. */
 static kk_status order(planner *p, kk_int tile)
 {
+  kk_schedule *s    = p->s;
   const kk_int rows = p->half->rows;
-  p->s->tile        = tile;
+  s->tile           = tile;
   p->block          = tile ? tile : UNTILED_BLOCK;
-  p->groups         = 0;
-  KK_TRY(kk_half_sort(p->ctx, p->half, p->level, p->levels, tile ? tile : rows, 1, p->s->row));
+  KK_TRY(kk_half_sort(p->ctx, p->half, p->level, p->levels, tile ? tile : rows, 1, s->row));
   kk_team_run(p->ctx, rows, open_tasks, p);
   const kk_int blocks = (kk_int)kk_ceil_div(rows, p->block);
-  kk_lengths_to_starts(blocks, p->counts);
-  p->s->tasks  = p->counts[blocks];
-  p->s->pieces = tile ? blocks : (kk_int)kk_ceil_div(p->s->tasks, KK_UNTILED_TASKS);
+  int64_t      lone   = 0;
+  p->groups           = 0;
+  for (kk_int b = 0; b < blocks; b++) p->groups += p->counts[b].levels, lone += p->counts[b].lone;
+  s->warps = !tile ? 0 : TUNE("KK_WARPS", 2 * lone > p->groups ? KK_BARRIERS : KK_TILE_WARPS);
+  for (kk_int b = 0; b < blocks; b++)
+    p->first_task[b + 1] = p->counts[b].tasks + (s->warps == KK_TILE_WARPS ? p->counts[b].lone : 0);
+  kk_lengths_to_starts(blocks, p->first_task);
+  s->tasks  = p->first_task[blocks];
+  s->pieces = tile ? blocks : 0;
   return KK_SUCCESS;
 }
 
@@ -115,6 +148,7 @@ static kk_status list_by_level(const planner *p)
   int64_t     *next = NULL;
   KK_TRY(kk_new(p->ctx, (size_t)p->levels * sizeof(*next), &next));
   for (kk_int task = 0; task < s->tasks; task++)
+    if (s->task_start[task + 1] > s->task_start[task])
     next[p->level[s->row[s->task_start[task]]]] += s->task_start[task + 1] - s->task_start[task];
   for (kk_int level = 0; level < p->levels; level++) {
     const int64_t slots = kk_ceil_div(next[level], KK_LEVEL_PADDING) * KK_LEVEL_PADDING;
@@ -124,6 +158,7 @@ static kk_status list_by_level(const planner *p)
   kk_status status = kk_alloc(p->ctx, s->level_slots, sizeof(kk_int), &s->by_level);
   if (!status) status = kk_fill_bytes(p->ctx, 0xff, s->level_slots, sizeof(kk_int), s->by_level);
   for (kk_int task = 0; !status && task < s->tasks; task++) {
+    if (s->task_start[task + 1] == s->task_start[task]) continue;
     int64_t *slot = &next[p->level[s->row[s->task_start[task]]]];
     for (kk_int k = s->task_start[task]; k < s->task_start[task + 1]; k++) s->by_level[(*slot)++] = k;
   }
@@ -140,18 +175,17 @@ static kk_status plan(planner *p, int multiprocessors, kk_int tile_limit, bool f
   KK_TRY(kk_alloc(p->ctx, rows, sizeof(*p->opens), &p->opens));
   const int64_t share = kk_ceil_div(rows, (int64_t)multiprocessors * TUNE("KK_WAVES", 100) / 100);
   const kk_int  tile  = (kk_int)kk_min(kk_min(tile_limit, rows), kk_max(LEAST_TILE, share));
-  KK_TRY(kk_alloc(p->ctx, rows / kk_min(tile, UNTILED_BLOCK) + 2, sizeof(kk_int), &p->counts));
+  const int64_t blocks = kk_ceil_div(rows, kk_min(tile, UNTILED_BLOCK));
+  KK_TRY(kk_alloc(p->ctx, blocks, sizeof(census), &p->counts));
+  KK_TRY(kk_alloc(p->ctx, blocks + 1, sizeof(kk_int), &p->first_task));
   KK_TRY(order(p, tile));
   if (!tiles_pay(p, multiprocessors)) KK_TRY(order(p, 0));
 
-  KK_TRY(kk_alloc(p->ctx, s->pieces + (int64_t)1, sizeof(kk_int), &s->piece_start));
   KK_TRY(kk_alloc(p->ctx, s->tasks + (int64_t)1, sizeof(kk_int), &s->task_start));
-  KK_TRY(kk_alloc(p->ctx, s->tasks, 2, &s->shape));
-  for (kk_int piece = 0; piece < s->pieces; piece++)
-    s->piece_start[piece] = s->tile ? p->counts[piece] : piece * KK_UNTILED_TASKS;
-  s->piece_start[s->pieces] = s->tasks;
-  s->task_start[s->tasks]   = rows;
+  KK_TRY(kk_alloc(p->ctx, s->tasks, sizeof(*s->shape), &s->shape));
+  s->task_start[s->tasks] = rows;
   kk_team_run(p->ctx, rows, list_tasks, p);
+  if (s->tile) s->piece_start = p->first_task, p->first_task = NULL;
   return factor ? list_by_level(p) : KK_SUCCESS;
 }
 
@@ -177,7 +211,7 @@ kk_status kk_plan_wavefront(kk_context *ctx, kk_int tile_limit, int count, const
   if (!status) kk_team_run(ctx->host, halves->entries, find_levels, planners);
   for (int h = 0; h < count; h++) {
     if (!status) status = plan(&planners[h], ctx->multiprocessors, tile_limit, factor && h == 0);
-    void *arrays[] = {planners[h].level, planners[h].opens, planners[h].counts};
+    void *arrays[] = {planners[h].level, planners[h].opens, planners[h].counts, planners[h].first_task};
     for (size_t k = 0; k < sizeof(arrays) / sizeof(*arrays); k++) kk_free(ctx->host, arrays[k]);
   }
   return status;

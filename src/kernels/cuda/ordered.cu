@@ -1,148 +1,264 @@
-/* The primitives on packed triangles, for CUDA. poll.cuh says why no wait can last. Within a piece the tasks are dealt
-   to the warps in turn and each warp keeps their order, so the earliest unfinished task can always run. */
+/* The primitives on packed triangles, for CUDA. poll.cuh says why no wait for another block can last. */
 #include "csr.h"
 #include "poll.cuh"
 #include "triangle_row.h"
 
-enum { TILE_THREADS = 1024, TILE_BYTES = 192 << 10 };
-enum sweep_kind { MULTIPLY, SOLVE, SOLVE_TILES };
+enum { LEVEL_THREADS = KK_UNTILED_TASKS * KK_WARP };
 
 struct knobs {
-  int patience, gate, nap, prefetch;
+  int patience, nap, prefetch;
 };
 
-/* A task's positions, and one lane's part of a row. Each is loaded a turn before the next needs it. */
+/* A task leads to its rows, and a row to its entries. A tile loads each of these a turn before the next needs it. */
 struct task_head {
-  kk_int first, last;
-  int    shape;
+  kk_int   first, last;
+  uint32_t shape;
 };
-struct lane_head {
-  kk_int i, begin, end; /* i is -1 for an idle lane */
-  int    shape;
-};
-
-/* A block's rows in shared memory. One more place, which holds zero, serves the entries that lie elsewhere. */
-struct tile_view {
-  kk_scalar *x;
-  kk_int     first, rows;
-  int       *front; /* the latest task that is done, counted within the piece */
+struct row_head {
+  kk_int   i, begin, end; /* i is -1 for an idle lane */
+  uint32_t shape;
 };
 
-static __device__ __forceinline__ task_head load_task(const kk_schedule &s, int64_t task, kk_int end)
+/* Up to KK_LANE_ENTRIES consecutive entries of a row, from p on. */
+struct lane_part {
+  kk_int i, p;
+  kk_int left;                      /* the row's entries from p on */
+  kk_int distance[KK_LANE_ENTRIES]; /* 0 where the lane has no entry */
+};
+
+static __device__ __forceinline__ task_head load_task(const kk_schedule &s, kk_int task, kk_int end)
 {
   if (task >= end) return {0, 0, 0};
-  return {__ldg(s.task_start + task), __ldg(s.task_start + task + 1),
-          __ldg(reinterpret_cast<const uint16_t *>(s.shape) + task)};
+  return {__ldg(s.task_start + task), __ldg(s.task_start + task + 1), __ldg(s.shape + task)};
 }
 
-static __device__ __forceinline__ lane_head load_lane(const kk_triangle &t, task_head task)
+static __device__ __forceinline__ row_head load_row(const kk_triangle &t, task_head task)
 {
-  const kk_int k = static_cast<kk_int>(threadIdx.x % KK_WARP >> (task.shape & 0xff));
+  const int k = static_cast<int>(threadIdx.x % KK_WARP) >> kk_shape_field(task.shape, KK_SHAPE_LOG_LANES);
   if (k >= task.last - task.first) return {-1, 0, 0, task.shape};
-  return {__ldg(t.schedule.row + task.first + k), __ldg(t.start + task.first + k), __ldg(t.start + task.first + k + 1),
-          task.shape};
+  const kk_int position = task.first + k;
+  return {__ldg(t.schedule.row + position), __ldg(t.start + position), __ldg(t.start + position + 1), task.shape};
 }
 
-/* sum - v . tile[slot], once all of those are known. */
-static __device__ __forceinline__ kk_scalar subtract_near(const tile_view &tile, const int (&slot)[KK_LANE_ENTRIES],
-                                                          const kk_scalar (&v)[KK_LANE_ENTRIES], kk_scalar sum)
+static __device__ __forceinline__ int lanes_of(uint32_t shape)
 {
-  for (;;) {
-    kk_scalar result  = sum;
-    bool      pending = false;
+  return 1 << kk_shape_field(shape, KK_SHAPE_LOG_LANES);
+}
+
+/* The part that starts `skip` entries after begin, of `length` that are left there. */
+static __device__ __forceinline__ lane_part load_part(const kk_triangle &t, bool wide, kk_int i, kk_int begin,
+                                                      kk_int length, int skip)
+{
+  lane_part part = {i, begin + (skip < length ? skip : 0), length - skip, {}};
 #pragma unroll
-    for (int e = 0; e < KK_LANE_ENTRIES; e++) {
-      const kk_scalar x = kk_peek(tile.x + slot[e]);
-      pending |= kk_pending(x);
-      result = kk_fma(-v[e], x, result);
-    }
-    if (!__any_sync(KK_FULL_WARP, pending)) return result;
+  for (int e = 0; e < KK_LANE_ENTRIES; e++)
+    if (e < part.left) part.distance[e] = kk_load_distance(t.distance, static_cast<int64_t>(part.p) + e, wide);
+  return part;
+}
+
+static __device__ __forceinline__ lane_part first_part(const kk_triangle &t, bool wide, row_head row)
+{
+  const int lane = static_cast<int>(threadIdx.x) & (lanes_of(row.shape) - 1);
+  return load_part(t, wide, row.i, row.begin, row.end - row.begin, KK_LANE_ENTRIES * lane);
+}
+
+/* Only a row that has the whole warp can have more entries than its lanes hold at once. */
+static __device__ __forceinline__ bool next_part(const kk_triangle &t, bool wide, lane_part *part)
+{
+  if (!__any_sync(KK_FULL_WARP, part->left > KK_LANE_ENTRIES * KK_WARP)) return false;
+  *part = load_part(t, wide, part->i, part->p, part->left, KK_LANE_ENTRIES * KK_WARP);
+  return true;
+}
+
+struct factors {
+  kk_scalar v[KK_LANE_ENTRIES], x[KK_LANE_ENTRIES];
+};
+
+/* The part's values, and x at the distances beyond `near`. All else is zero. */
+static __device__ __forceinline__ factors load_factors(const kk_triangle &t, bool narrow, const lane_part &part,
+                                                       const kk_scalar *x, kk_int near, bool wait, int patience)
+{
+  const void      *val  = narrow ? static_cast<const void *>(t.narrow_val) : t.val;
+  const kk_int     step = t.upper ? 1 : -1;
+  const kk_scalar *place[KK_LANE_ENTRIES];
+  factors          f;
+#pragma unroll
+  for (int e = 0; e < KK_LANE_ENTRIES; e++) {
+    f.v[e]   = e < part.left ? kk_load_value(val, static_cast<int64_t>(part.p) + e, narrow) : kk_zero();
+    place[e] = x + (part.i + step * part.distance[e]);
+    f.x[e]   = part.distance[e] <= near ? kk_zero() : wait ? kk_peek(place[e]) : *place[e];
   }
+  if (wait) kk_await_rest(place, f.x, patience);
+  return f;
 }
 
-template <sweep_kind KIND>
-static __device__ __forceinline__ void run_task(const kk_triangle &t, const kk_walk &walk, lane_head row,
-                                                const tile_view &tile, int task, knobs knob)
+static __device__ __forceinline__ kk_scalar subtract(kk_scalar sum, const factors &f)
 {
-  const int  lanes = 1 << (row.shape & 0xff), lane = static_cast<int>(threadIdx.x) & (lanes - 1);
-  const bool leader = row.i >= 0 && lane == 0;
-  kk_scalar  sum    = leader ? kk_walk_terms(&walk, row.i) : kk_zero();
-  kk_int     left   = row.end - row.begin - lane;
-  int64_t    p      = static_cast<int64_t>(row.begin) + lane;
-  do {
-    kk_scalar        v[KK_LANE_ENTRIES], x[KK_LANE_ENTRIES];
-    const kk_scalar *far[KK_LANE_ENTRIES];
-    int              slot[KK_LANE_ENTRIES];
-    kk_int           distance[KK_LANE_ENTRIES];
-#pragma unroll
-    for (int e = 0; e < KK_LANE_ENTRIES; e++) {
-      const bool active = e * lanes < left;
-      distance[e]       = active ? kk_load_distance(t.distance, p + e * lanes, kk_is_wide(&t)) : 0;
-      v[e]              = !active ? kk_zero() : t.narrow ? kk_widen(t.narrow_val[p + e * lanes]) : t.val[p + e * lanes];
-    }
-#pragma unroll
-    for (int e = 0; e < KK_LANE_ENTRIES; e++) {
-      const kk_int j    = t.upper ? row.i + distance[e] : row.i - distance[e];
-      const bool   near = KIND == SOLVE_TILES && distance[e] && j >= tile.first && j - tile.first < tile.rows;
-      far[e]            = distance[e] && !near ? walk.x + j : nullptr;
-      slot[e]           = static_cast<int>(near ? j - tile.first : tile.rows);
-      if (KIND == MULTIPLY) x[e] = far[e] ? *far[e] : kk_zero();
-    }
-    if (KIND != MULTIPLY) kk_await_all(far, x, knob.patience);
-#pragma unroll
-    for (int e = 0; e < KK_LANE_ENTRIES; e++)
-      if (far[e]) {
-        sum  = kk_fma(-v[e], x[e], sum);
-        v[e] = kk_zero();
-      }
-    if (KIND == SOLVE_TILES) {
-      const int gate = task - (row.shape >> 8);
-      if (knob.gate)
-        while (*static_cast<volatile int *>(tile.front) < gate) {
-          if (knob.nap) __nanosleep(knob.nap);
-        }
-      sum = subtract_near(tile, slot, v, sum);
-    }
-    p += KK_LANE_ENTRIES * lanes;
-    left -= KK_LANE_ENTRIES * lanes;
-  } while (lanes == KK_WARP && __any_sync(KK_FULL_WARP, left > 0));
-
-  sum = kk_lanes_sum(sum, lanes);
-  if (leader && KIND == SOLVE_TILES) kk_publish(tile.x + (row.i - tile.first), sum);
-  if (leader) kk_publish(walk.y + row.i, sum);
-  if (KIND == SOLVE_TILES && threadIdx.x % KK_WARP == 0) atomicMax(tile.front, task);
+  return kk_fma(-f.v[1], f.x[1], kk_fma(-f.v[0], f.x[0], sum)) - kk_fma(f.v[3], f.x[3], kk_mul(f.v[2], f.x[2]));
 }
 
-template <sweep_kind KIND>
-static __global__ void __launch_bounds__(KIND == SOLVE_TILES ? TILE_THREADS : KK_UNTILED_TASKS * KK_WARP)
-    sweep(const kk_triangle t, const kk_walk block, knobs knob)
+static __device__ __forceinline__ bool leads(kk_int i, uint32_t shape)
 {
-  extern __shared__ kk_scalar tile_x[];
-  __shared__ int              front;
-  const kk_schedule          &s      = t.schedule;
-  const int64_t               ticket = KIND == MULTIPLY ? blockIdx.x : kk_draw_ticket(s.progress);
-  const kk_int                piece  = static_cast<kk_int>(ticket % s.pieces);
-  const kk_walk               walk   = kk_walk_column(block, static_cast<kk_int>(ticket / s.pieces));
-  const int                   warp = static_cast<int>(threadIdx.x / KK_WARP), warps = blockDim.x / KK_WARP;
-  const int64_t               first = s.piece_start[piece];
-  const kk_int                end   = s.piece_start[piece + 1];
-  lane_head                   row   = load_lane(t, load_task(s, first + warp, end));
-  task_head                   next  = load_task(s, first + warp + warps, end);
+  return i >= 0 && (threadIdx.x & (lanes_of(shape) - 1)) == 0;
+}
 
-  tile_view tile = {tile_x, 0, 0, &front};
-  if (KIND == SOLVE_TILES) {
-    tile.rows  = static_cast<kk_int>(kk_min(s.tile, t.rows - piece * s.tile));
-    tile.first = t.upper ? t.rows - piece * s.tile - tile.rows : piece * s.tile;
-    for (kk_int k = threadIdx.x; k <= tile.rows; k += blockDim.x)
-      tile_x[k] = k < tile.rows ? kk_pending_mark() : kk_zero();
-    if (threadIdx.x == 0) front = -1;
-    __syncthreads();
+/* One task for each warp, of a solve by levels or of a product. */
+template <bool SOLVE>
+static __global__ void __launch_bounds__(LEVEL_THREADS)
+    sweep_tasks(const kk_triangle t, const kk_walk block, unsigned blocks_per_column, knobs knob)
+{
+  const unsigned ticket = SOLVE ? static_cast<unsigned>(kk_draw_ticket(t.schedule.progress)) : blockIdx.x;
+  const kk_walk  walk   = kk_walk_column(block, static_cast<kk_int>(ticket / blocks_per_column));
+  const kk_int   task   = static_cast<kk_int>(ticket % blocks_per_column) * KK_UNTILED_TASKS + threadIdx.x / KK_WARP;
+  const row_head row    = load_row(t, load_task(t.schedule, task, t.schedule.tasks));
+  lane_part      part   = first_part(t, kk_is_wide(&t), row);
+  kk_scalar      sum    = leads(row.i, row.shape) ? kk_walk_terms(&walk, row.i) : kk_zero();
+  do sum = subtract(sum, load_factors(t, t.narrow, part, walk.x, 0, SOLVE, knob.patience));
+  while (lanes_of(row.shape) == KK_WARP && next_part(t, kk_is_wide(&t), &part));
+  sum = kk_lanes_sum(sum, lanes_of(row.shape));
+  if (leads(row.i, row.shape)) kk_publish(walk.y + row.i, sum);
+}
+
+/* A tile's rows in substitution order. Each place holds its right-hand side, and then its solution. */
+extern __shared__ kk_scalar tile[];
+
+/* The tasks of a stage wait at a hardware barrier, at which those of the stage before arrive when they are done. */
+static __device__ __forceinline__ void await_stage(uint32_t shape)
+{
+  asm volatile("bar.sync %0, %1;" ::"r"(kk_shape_field(shape, KK_SHAPE_BARRIER)),
+               "r"(KK_WARP * kk_shape_field(shape, KK_SHAPE_WARPS_BEFORE))
+               : "memory");
+}
+
+static __device__ __forceinline__ void end_stage(uint32_t shape)
+{
+  asm volatile("bar.arrive %0, %1;" ::"r"((kk_shape_field(shape, KK_SHAPE_BARRIER) + 1) % KK_BARRIERS),
+               "r"(KK_WARP * kk_shape_field(shape, KK_SHAPE_WARPS_AFTER))
+               : "memory");
+}
+
+/* The same value, which the compiler must now hold in a register rather than work it out again after a barrier. */
+static __device__ __forceinline__ unsigned held(unsigned value)
+{
+  asm volatile("" : "+r"(value));
+  return value;
+}
+
+static __device__ __forceinline__ kk_scalar *in_tile(unsigned address)
+{
+  return reinterpret_cast<kk_scalar *>(reinterpret_cast<char *>(tile) + address) - 1;
+}
+
+/* Addresses in shared memory: of a lane's row, and of its columns, with 0 for those outside the tile. */
+struct tile_places {
+  unsigned row, column[KK_LANE_ENTRIES];
+};
+
+static __device__ __forceinline__ tile_places places_of(const lane_part &part, unsigned start, int own)
+{
+  tile_places at = {held(start + own * sizeof(kk_scalar)), {}};
+#pragma unroll
+  for (int e = 0; e < KK_LANE_ENTRIES; e++) {
+    const kk_int d = part.distance[e];
+    at.column[e]   = held(d && d <= own ? at.row - static_cast<unsigned>(d) * sizeof(kk_scalar) : 0);
   }
-  for (int task = warp; first + task < end; task += warps) {
-    const lane_head coming = load_lane(t, next);
-    next                   = load_task(s, first + task + 2 * warps, end);
-    run_task<KIND>(t, walk, row, tile, task, knob);
-    row = coming;
+  return at;
+}
+
+static __device__ __forceinline__ kk_scalar subtract_in_tile(kk_scalar sum, factors f, const tile_places &at)
+{
+#pragma unroll
+  for (int e = 0; e < KK_LANE_ENTRIES; e++)
+    if (at.column[e]) f.x[e] = *in_tile(at.column[e]);
+  return subtract(sum, f);
+}
+
+/* All that needs no row of this tile happens before the barrier, while earlier stages are still at work. */
+template <bool WIDE, bool NARROW>
+static __device__ __forceinline__ void run_tile_task(const kk_triangle &t, lane_part part, uint32_t shape,
+                                                     unsigned start, kk_int origin, kk_scalar *y, knobs knob)
+{
+  const int         own    = part.i < 0 ? 0 : static_cast<int>(t.upper ? origin - part.i : part.i - origin);
+  const bool        leader = leads(part.i, shape);
+  const tile_places at     = places_of(part, start, own);
+  const factors     f      = load_factors(t, NARROW, part, y, own, true, knob.patience);
+  kk_scalar         sum    = leader ? *in_tile(at.row) : kk_zero();
+  const int lanes = lanes_of(shape);
+  if (lanes == 1) {
+    await_stage(shape);
+    sum = subtract_in_tile(sum, f, at);
+  } else {
+    await_stage(shape);
+    sum = subtract_in_tile(sum, f, at);
+    if (lanes == KK_WARP)
+      while (next_part(t, WIDE, &part))
+        sum = subtract_in_tile(sum, load_factors(t, NARROW, part, y, own, true, knob.patience), places_of(part, start, own));
+#pragma unroll
+    for (int other = 1; other < KK_WARP; other *= 2) {
+      sum += kk_make(__shfl_xor_sync(KK_FULL_WARP, kk_re(sum), other), KK_COMPLEX ? __shfl_xor_sync(KK_FULL_WARP, kk_im(sum), other) : 0);
+      if (2 * other == lanes) break;
+    }
+  }
+  if (leader) *in_tile(at.row) = sum;
+  end_stage(shape);
+  if (leader) kk_publish(y + part.i, sum);
+}
+
+static __device__ __forceinline__ void prefetch(const void *place)
+{
+  asm volatile("prefetch.global.L2 [%0];" ::"l"(place));
+}
+
+/* One tile for each block. Its tasks are dealt to the warps in turn. */
+template <bool WIDE, bool NARROW>
+static __global__ void __launch_bounds__(KK_TILE_WARPS *KK_WARP)
+    sweep_tiles(const kk_triangle t, const kk_walk block, knobs knob)
+{
+  const kk_schedule &s      = t.schedule;
+  const unsigned     ticket = static_cast<unsigned>(kk_draw_ticket(s.progress));
+  const kk_int       piece  = static_cast<kk_int>(ticket % static_cast<unsigned>(s.pieces));
+  const kk_walk      walk   = kk_walk_column(block, static_cast<kk_int>(ticket / static_cast<unsigned>(s.pieces)));
+  const kk_int       origin = kk_step_row(t.rows, t.upper, piece * s.tile);
+  const int          rows   = static_cast<int>(kk_min(s.tile, t.rows - piece * s.tile));
+  if (knob.nap && ticket < 132) __nanosleep(ticket * knob.nap);
+  if (walk.nodes || walk.z[0] || !walk.b) {
+    for (int k = threadIdx.x; k < rows; k += blockDim.x) tile[k] = kk_walk_terms(&walk, t.upper ? origin - k : origin + k);
+  } else {
+#pragma unroll 4
+    for (int k = threadIdx.x; k < rows; k += blockDim.x) {
+      const kk_int i = t.upper ? origin - k : origin + k;
+      tile[k]        = walk.d ? kk_mul(walk.d[i], walk.b[i]) : walk.b[i];
+    }
+  }
+
+  const kk_int end  = s.piece_start[piece + 1];
+  kk_int       task = s.piece_start[piece] + __shfl_sync(KK_FULL_WARP, threadIdx.x / KK_WARP, 0);
+  row_head     row  = load_row(t, load_task(s, task, end));
+  uint32_t     shape = row.shape;
+  lane_part    part = first_part(t, WIDE, row);
+  row               = load_row(t, load_task(s, task + s.warps, end));
+  task_head head    = load_task(s, task + 2 * s.warps, end);
+  const unsigned start = sizeof(kk_scalar);
+  kk_scalar *y = block.y + __shfl_sync(KK_FULL_WARP, walk.y - block.y, 0);
+  __syncthreads();
+#pragma unroll 1
+  for (; task < end; task += s.warps) {
+    const lane_part coming       = first_part(t, WIDE, row);
+    const uint32_t  coming_shape = row.shape;
+    if (coming.left > 0) {
+      prefetch(NARROW ? static_cast<const void *>(t.narrow_val + coming.p) : t.val + coming.p);
+      if (knob.prefetch && coming.p < t.entries - 4096) prefetch(static_cast<const char *>(t.distance) + (coming.p + 4096) * (WIDE ? sizeof(kk_int) : 2));
+    }
+    if (knob.prefetch && threadIdx.x % KK_WARP < 4) {
+      const int   lane  = threadIdx.x % KK_WARP;
+      const kk_int *array = lane == 0 ? s.row : lane == 1 ? t.start : lane == 2 ? s.task_start : reinterpret_cast<const kk_int *>(s.shape);
+      prefetch(array + (lane < 2 ? min(head.first + 1024, t.rows - 1) : min(task + 256, s.tasks - 1)));
+    }
+    row  = load_row(t, head);
+    head = load_task(s, task + 3 * s.warps, end);
+    run_tile_task<WIDE, NARROW>(t, part, shape, start, origin, y, knob);
+    part  = coming;
+    shape = coming_shape;
   }
 }
 
@@ -153,24 +269,29 @@ static __global__ void mark_pending(kk_int rows, kk_int columns, kk_scalar *x, i
   for (kk_int c = 0; i < rows && c < columns; c++) x[i + c * ldx] = kk_pending_mark();
 }
 
+static kk_status run_tiles(kk_context *ctx, const kk_triangle *t, const kk_walk *walk, knobs knob)
+{
+  const kk_schedule &s      = t->schedule;
+  const auto         kernel = kk_is_wide(t) ? (t->narrow ? sweep_tiles<true, true> : sweep_tiles<true, false>)
+                                            : (t->narrow ? sweep_tiles<false, true> : sweep_tiles<false, false>);
+  const int          bytes  = static_cast<int>(s.tile * sizeof(kk_scalar));
+  if (bytes > 40 << 10) KK_TRY_CUDA(ctx, cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, bytes));
+  kernel<<<static_cast<unsigned>(s.pieces * walk->columns), s.warps * KK_WARP, bytes, kk_stream(ctx)>>>(*t, *walk, knob);
+  return kk_cuda_status(ctx, cudaGetLastError());
+}
+
 static kk_status run_walk(kk_context *ctx, const kk_triangle *t, const kk_walk *walk)
 {
   if (!t->rows) return KK_SUCCESS;
-  const kk_schedule &s      = t->schedule;
-  const bool         solve  = walk->x == walk->y;
-  const unsigned     blocks = static_cast<unsigned>(s.pieces) * static_cast<unsigned>(walk->columns);
-  const knobs        knob   = {TUNE("KK_PATIENCE", 16), TUNE("KK_GATE", 1), TUNE("KK_NAP", 0), 0};
+  const kk_schedule &s     = t->schedule;
+  const bool         solve = walk->x == walk->y;
+  const knobs        knob  = {TUNE("KK_PATIENCE", 16), TUNE("KK_NAP", 0), TUNE("KK_PF", 1)};
   if (solve) KK_TRY(kk_launch(ctx, mark_pending, t->rows, t->rows, walk->columns, walk->y, walk->ldy, s.progress));
-  if (solve && s.tile) {
-    const size_t bytes = (s.tile + 1) * sizeof(kk_scalar);
-    if (bytes > 40 << 10)
-      KK_TRY_CUDA(ctx, cudaFuncSetAttribute(sweep<SOLVE_TILES>, cudaFuncAttributeMaxDynamicSharedMemorySize,
-                                            static_cast<int>(bytes)));
-    sweep<SOLVE_TILES><<<blocks, TUNE("KK_THREADS", TILE_THREADS), bytes, kk_stream(ctx)>>>(*t, *walk, knob);
-  } else {
-    const auto kernel = solve ? sweep<SOLVE> : sweep<MULTIPLY>;
-    kernel<<<blocks, KK_UNTILED_TASKS * KK_WARP, 0, kk_stream(ctx)>>>(*t, *walk, knob);
-  }
+  if (solve && s.tile) return run_tiles(ctx, t, walk, knob);
+  const unsigned blocks = static_cast<unsigned>(kk_ceil_div(s.tasks, KK_UNTILED_TASKS));
+  const auto     kernel = solve ? sweep_tasks<true> : sweep_tasks<false>;
+  if (TUNE("KK_PAD", 0)) cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, TUNE("KK_PAD", 0) << 10); //TUNING
+  kernel<<<blocks * static_cast<unsigned>(walk->columns), LEVEL_THREADS, TUNE("KK_PAD", 0) << 10, kk_stream(ctx)>>>(*t, *walk, blocks, knob);
   return kk_cuda_status(ctx, cudaGetLastError());
 }
 
@@ -179,7 +300,7 @@ static kk_status plan(kk_context *ctx, int count, const kk_half halves[], bool f
   int device = 0, shared = 0;
   KK_TRY_CUDA(ctx, cudaGetDevice(&device));
   KK_TRY_CUDA(ctx, cudaDeviceGetAttribute(&shared, cudaDevAttrMaxSharedMemoryPerBlockOptin, device));
-  const int64_t bytes = kk_min(TUNE("KK_TILE_KB", TILE_BYTES >> 10) << 10, shared - 1024);
+  const int64_t bytes = kk_min(TUNE("KK_TILE_KB", 194) << 10, shared - 1024);
   return kk_plan_wavefront(ctx, static_cast<kk_int>(bytes / sizeof(kk_scalar)), count, halves, factor, schedules);
 }
 

@@ -53,29 +53,36 @@ static __device__ __forceinline__ kk_scalar kk_await(const kk_scalar *place)
   return a;
 }
 
-/* value[e] = *place[e] once it is written, or 0 for a NULL place. The whole warp must call it. A warp that has waited
-   long polls with one lane only, to leave the memory system to those that are working. */
+/* Reads again each value[e] that is pending from place[e], until none is. The whole warp must call it. A warp that has
+   seen no change for `patience` rounds polls with one lane only, to leave the memory system to those that are working. */
+template <int COUNT>
+static __device__ __forceinline__ void kk_await_rest(const kk_scalar *const (&place)[COUNT], kk_scalar (&value)[COUNT],
+                                                     int patience)
+{
+  unsigned before = 0;
+  for (int left = patience;;) {
+    bool pending = false;
+#pragma unroll
+    for (int e = 0; e < COUNT; e++) pending |= kk_pending(value[e]);
+    const unsigned waiting = __ballot_sync(KK_FULL_WARP, pending);
+    if (!waiting) return;
+    left   = waiting != before ? patience : left - (left > 0);
+    before = waiting;
+    const bool polls = left || waiting >> threadIdx.x % KK_WARP == 1;
+#pragma unroll
+    for (int e = 0; e < COUNT; e++)
+      if (polls && kk_pending(value[e])) value[e] = kk_peek(place[e]);
+  }
+}
+
+/* value[e] = *place[e] once it is written, or 0 for a NULL place. */
 template <int COUNT>
 static __device__ __forceinline__ void kk_await_all(const kk_scalar *const (&place)[COUNT], kk_scalar (&value)[COUNT],
                                                     int patience)
 {
 #pragma unroll
   for (int e = 0; e < COUNT; e++) value[e] = place[e] ? kk_peek(place[e]) : kk_zero();
-  for (int round = 0;; round++) {
-    const kk_scalar *missing = nullptr;
-#pragma unroll
-    for (int e = 0; e < COUNT; e++) missing = kk_pending(value[e]) ? place[e] : missing;
-    const unsigned waiting = __ballot_sync(KK_FULL_WARP, missing != nullptr);
-    if (!waiting) return;
-    if (round >= patience) {
-      if (static_cast<int>(threadIdx.x % KK_WARP) == __ffs(static_cast<int>(waiting)) - 1) (void)kk_await(missing);
-      __syncwarp();
-      round = 0;
-    }
-#pragma unroll
-    for (int e = 0; e < COUNT; e++)
-      if (kk_pending(value[e])) value[e] = kk_peek(place[e]);
-  }
+  kk_await_rest(place, value, patience);
 }
 
 /* The block's next ticket. All its threads must call it. */
