@@ -8,6 +8,7 @@
 #include <petsckkfactor.h>
 #include <petsckkgs2.h>
 #include <petsckksys.h>
+#include <petsckktriangular.h>
 
 #define MATKKCSR "kkcsr"
 

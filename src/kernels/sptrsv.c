@@ -27,8 +27,7 @@ static kk_status analyse(kk_sptrsv *solver, const kk_csr *a, kk_uplo uplo)
   kk_host_csr_release(ctx, &host);
   KK_TRY(status);
   solver->nnz = a->nnz;
-  KK_TRY(kk_provide(ctx, 1, sizeof(kk_report), &solver->report, &solver->bytes));
-  return kk_fill_bytes(ctx, 0, 1, sizeof(kk_report), solver->report);
+  return kk_report_create(ctx, &solver->report);
 }
 
 kk_status kk_sptrsv_create(kk_context *ctx, const kk_csr *a, kk_uplo uplo, kk_diag diag, kk_sptrsv **result)

@@ -215,6 +215,12 @@ kk_status kk_move_rows(kk_context *ctx, kk_int rows, const kk_int *from, const k
   return KK_OPS(ctx, kk_ordered_ops)->each_row(ctx, &job);
 }
 
+kk_status kk_report_create(kk_context *ctx, kk_report **report)
+{
+  KK_TRY(kk_alloc(ctx, 1, sizeof(**report), report));
+  return kk_fill_bytes(ctx, 0, 1, sizeof(**report), *report);
+}
+
 kk_status kk_report_take(kk_context *ctx, kk_report *report, kk_report *taken)
 {
   KK_TRY(kk_copy(ctx, report, 1, sizeof(*report), taken));
@@ -251,8 +257,12 @@ kk_triangular_info kk_triangle_describe(int count, const kk_triangle triangles[]
     info.entries += triangles[h].entries;
   }
   const kk_schedule *s = &triangles->schedule;
-  (void)snprintf(info.form, sizeof(info.form), "%s order in %lld piece%s, %d-bit distances, %s values",
-                 s->row ? "level" : "natural", (long long)kk_max(1, s->pieces), s->pieces > 1 ? "s" : "",
+  const long long    pieces = kk_max(1, s->pieces);
+  char               order[48] = "level order";
+  if (s->tile || s->lines || !s->row)
+    (void)snprintf(order, sizeof(order), "%s order in %lld %s%s", s->row ? "sorted" : "natural", pieces,
+                   s->tile ? "tile" : "piece", pieces > 1 ? "s" : "");
+  (void)snprintf(info.form, sizeof(info.form), "%s, %d-bit distances, %s values", order,
                  (int)(8 * distance_size(triangles)), triangles->narrow ? "single" : "full");
   return info;
 }

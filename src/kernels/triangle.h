@@ -27,6 +27,7 @@ typedef struct {
 
   /* On a GPU, a task is one warp's rows, all of one level. Only tiles are listed as pieces. */
   kk_int    tile;  /* rows in a piece if those are consecutive, and so can meet in shared memory; otherwise 0 */
+  double    microseconds; /* that a solve is expected to take */
   int       warps; /* that work on a tile */
   uint32_t *shape; /* tasks: a byte for each kk_shape_part */
   kk_int  *by_level; /* level_slots: all positions by level, each level padded with -1; only for a factorization */
@@ -93,7 +94,7 @@ typedef struct {
 } kk_report;
 
 /* Work on each row alone. triangle_row.h has the formulas, and says which fields each kind reads. */
-typedef enum { KK_ROW_INVERT, KK_ROW_LOAD, KK_ROW_MIRROR, KK_ROW_MOVE, KK_ROW_UPPER, KK_ROW_CHECK } kk_row_kind;
+typedef enum { KK_ROW_INVERT, KK_ROW_LOAD, KK_ROW_MIRROR, KK_ROW_MOVE, KK_ROW_PART, KK_ROW_CHECK } kk_row_kind;
 typedef struct {
   kk_row_kind   kind;
   kk_int        rows;
@@ -144,6 +145,8 @@ KK_INTERN kk_status kk_provide(kk_context *ctx, int64_t count, size_t size, void
 /* Makes transpose, which is zeroed or comes from an earlier call, the transpose of t with its present values. */
 KK_INTERN kk_status kk_triangle_mirror(kk_context *ctx, kk_triangle *t, kk_triangle *transpose);
 
+/* A cleared report in the context's memory, for kk_free(). */
+KK_INTERN kk_status kk_report_create(kk_context *ctx, kk_report **report);
 /* Fetches the report from the context's memory, and clears it there. */
 KK_INTERN kk_status kk_report_take(kk_context *ctx, kk_report *report, kk_report *taken);
 

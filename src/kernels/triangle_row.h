@@ -121,7 +121,7 @@ KK_INLINE void kk_invert_node(const kk_row_job *job, kk_int i, int size)
 }
 
 /* KK_ROW_INVERT: walk.y = omega / (D + shift), where D is walk.b, or else 1 if unit, or else the diagonal of a. It
-   reports the entries of D that are zero or below the tolerance. With walk.nodes, walk.y gets the inverses of the blocks. */
+   reports divisors that are zero or below the tolerance. With walk.nodes, walk.y gets the inverses of the blocks. */
 KK_INLINE void kk_invert_row(const kk_row_job *job, kk_int i)
 {
   const int size = kk_node_size(job->walk.nodes, i);
@@ -132,8 +132,9 @@ KK_INLINE void kk_invert_row(const kk_row_job *job, kk_int i)
   const kk_scalar d = job->walk.b ? job->walk.b[i]
                       : job->unit ? kk_one()
                                   : job->a.val[kk_diagonal_position(&job->a, i)];
-  if (kk_is_zero(d) || (job->tolerance > 0 && kk_abs(d) < job->tolerance)) kk_report_pivot(job->report, i);
-  job->walk.y[(int64_t)i * job->walk.width] = kk_div(kk_make(job->omega, 0), d + kk_make(job->shift, 0));
+  const kk_scalar pivot = d + kk_make(job->shift, 0);
+  if (kk_is_zero(pivot) || (job->tolerance > 0 && kk_abs(pivot) < job->tolerance)) kk_report_pivot(job->report, i);
+  job->walk.y[(int64_t)i * job->walk.width] = kk_div(kk_make(job->omega, 0), pivot);
 }
 
 /* KK_ROW_LOAD: t = walk.d times that triangle of a, for the row at position k. */
@@ -172,13 +173,16 @@ KK_INLINE void kk_move_row(const kk_row_job *job, kk_int i)
   }
 }
 
-/* KK_ROW_UPPER: walk.y = (U + (D + shift) / omega) walk.b, from a. */
-KK_INLINE void kk_upper_row(const kk_row_job *job, kk_int i)
+/* KK_ROW_PART: walk.y = (U + (D + shift) / omega) walk.b, from a; or with walk.nodes, its diagonal blocks times walk.b. */
+KK_INLINE void kk_part_row(const kk_row_job *job, kk_int i)
 {
-  const kk_csr *a   = &job->a;
-  kk_int        p   = kk_diagonal_position(a, i);
-  kk_scalar     sum = kk_mul((1 / job->omega) * (a->val[p] + kk_make(job->shift, 0)), job->walk.b[i]);
-  for (p++; p < a->row_start[i + 1]; p++) sum = kk_fma(a->val[p], job->walk.b[a->col[p]], sum);
+  const kk_csr  *a     = &job->a;
+  const uint8_t *nodes = job->walk.nodes;
+  const kk_int   own = kk_diagonal_position(a, i), first = own - (i - kk_node_first(nodes, i));
+  const kk_int   last = nodes ? first + kk_node_size(nodes, i) : a->row_start[i + 1];
+  kk_scalar      sum  = kk_mul((1 / job->omega) * (a->val[own] + kk_make(job->shift, 0)), job->walk.b[i]);
+  for (kk_int p = first; p < last; p++)
+    if (p != own) sum = kk_fma(a->val[p], job->walk.b[a->col[p]], sum);
   job->walk.y[i] = sum;
 }
 
@@ -205,7 +209,7 @@ KK_INLINE void kk_do_row(const kk_row_job *job, kk_row_kind kind, kk_int i)
   else if (kind == KK_ROW_LOAD) kk_load_row(job, i);
   else if (kind == KK_ROW_MIRROR) kk_mirror_row(job, i);
   else if (kind == KK_ROW_MOVE) kk_move_row(job, i);
-  else if (kind == KK_ROW_UPPER) kk_upper_row(job, i);
+  else if (kind == KK_ROW_PART) kk_part_row(job, i);
   else kk_check_row(job, i);
 }
 

@@ -138,6 +138,7 @@ static bool tiles_pay(const planner *p, int multiprocessors)
   const double untiled = far_level * p->levels + task * p->s->tasks / multiprocessors;
   TRACE("  levels %d tiles %d of %d tasks %d busy %.1f: tiled %.0f untiled %.0f\n", (int)p->levels, (int)p->s->pieces,
         (int)p->s->tile, (int)p->s->tasks, busy, tiled, untiled);
+  p->s->microseconds = 8 + fmin(tiled, untiled);
   if (TUNE("KK_TILED", -1) >= 0) return TUNE("KK_TILED", -1);
   return tiled < untiled;
 }

@@ -182,6 +182,7 @@ static PetscErrorCode PatchSequential(Mat A, Kind kind)
   REPLACE(multhermitiantransposeadd, KK_COMPLEX ? MatMultHermitianTransposeAdd_KKCSR : MatMultTransposeAdd_KKCSR);
   REPLACE(residual, MatResidual_KKCSR);
   REPLACE(sor, MatSOR_KKCSR);
+  REPLACE(setoption, MatSetOption_KKCSR);
   REPLACE(view, MatView_SeqKKCSR);
   REPLACE(duplicate, MatDuplicate_SeqKKCSR);
   if (kind == SEQ_CUDA) REPLACE(bindtocpu, MatBindToCPU_SeqKKCSR);

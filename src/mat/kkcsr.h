@@ -10,6 +10,7 @@ const struct _MatOps *KKMatParentOps(Mat block);
 
 PetscErrorCode MatSOR_KKCSR(Mat A, Vec b, PetscReal omega, MatSORType flag, PetscReal shift, PetscInt its,
                             PetscInt lits, Vec x);
+PetscErrorCode MatSetOption_KKCSR(Mat A, MatOption option, PetscBool on);
 
 /* ---- kkcsr.c ---- */
 

@@ -184,5 +184,6 @@ PetscErrorCode KKRegisterFactor(void);
 PetscErrorCode KKRegisterCG(void);
 PetscErrorCode KKEnableVec(PetscBool on);
 PetscErrorCode KKEnableMultigrid(PetscBool on);
+PetscErrorCode KKEnableSOR(PetscBool on);
 
 #endif

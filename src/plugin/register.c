@@ -85,6 +85,7 @@ PetscErrorCode PetscKKSetEnabled(PetscBool enabled)
   KKOptions.enabled = on;
   PetscCall(KKEnableMat(on));
   PetscCall(KKEnableMultigrid(on));
+  PetscCall(KKEnableSOR(on));
   /* Both of these change the constructors of vectors, so they are undone in the reverse order. */
   if (cuda && !on) PetscCall(KKDefaultVecsOnDevice(on));
   PetscCall(KKEnableVec(on));

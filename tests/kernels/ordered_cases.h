@@ -98,6 +98,13 @@ static inline kk_csr table_matrix(kk_int n, const double *table)
   return (kk_csr){n, n, nnz, row_start, col, val};
 }
 
+static inline kk_csr upload_table(kk_context *ctx, kk_int n, const double *table)
+{
+  kk_csr host = table_matrix(n, table), a = test_upload_csr(ctx, &host);
+  test_free_csr(NULL, &host);
+  return a;
+}
+
 static inline kk_scalar *table_vector(kk_context *ctx, kk_int n, const double *table)
 {
   kk_scalar host[8];

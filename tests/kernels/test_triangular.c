@@ -135,13 +135,6 @@ static void chains(kk_context *ctx)
   }
 }
 
-static kk_csr upload_table(kk_context *ctx, kk_int n, const double *table)
-{
-  kk_csr host = table_matrix(n, table), a = test_upload_csr(ctx, &host);
-  test_free_csr(NULL, &host);
-  return a;
-}
-
 static void worked_examples(kk_context *ctx)
 {
   kk_sptrsv *solver = NULL;

@@ -312,7 +312,7 @@ template <kk_row_kind KIND> static __global__ void do_rows(const kk_row_job job)
 static kk_status each_row(kk_context *ctx, const kk_row_job *job)
 {
   static void (*const kernels[])(kk_row_job) = {do_rows<KK_ROW_INVERT>, do_rows<KK_ROW_LOAD>,  do_rows<KK_ROW_MIRROR>,
-                                                do_rows<KK_ROW_MOVE>,   do_rows<KK_ROW_UPPER>, do_rows<KK_ROW_CHECK>};
+                                                do_rows<KK_ROW_MOVE>,   do_rows<KK_ROW_PART>, do_rows<KK_ROW_CHECK>};
   return kk_launch(ctx, kernels[job->kind], job->rows, *job);
 }
 

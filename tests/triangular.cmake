@@ -1,0 +1,8 @@
+if(KK_OPENMP)
+  kk_add_test(kernels_progress_few_threads 1 ${CMAKE_COMMAND} -E env OMP_THREAD_LIMIT=3 $<TARGET_FILE:kernels_progress>)
+endif()
+if(KK_CUDA)
+  add_executable(kernels_cusparse kernels/cusparse_reference.c)
+  target_link_libraries(kernels_cusparse kernel_harness CUDA::cusparse)
+  kk_add_test(kernels_cusparse 1 $<TARGET_FILE:kernels_cusparse>)
+endif()
