@@ -90,7 +90,8 @@ static PetscErrorCode KeepLower(BenchCUSPARSE *peer)
   for (kk_int i = 0; i < a->rows; start[++i] = nnz)
     for (kk_int p = a->row_start[i]; p < a->row_start[i + 1] && a->col[p] <= i; p++)
       col[nnz] = a->col[p], val[nnz++] = a->val[p];
-  BenchCallVendor(cudaMemcpy((void *)peer->csr.row_start, start, (size_t)(a->rows + 1) * sizeof(*start), cudaMemcpyDefault));
+  BenchCallVendor(
+      cudaMemcpy((void *)peer->csr.row_start, start, (size_t)(a->rows + 1) * sizeof(*start), cudaMemcpyDefault));
   BenchCallVendor(cudaMemcpy((void *)peer->csr.col, col, (size_t)nnz * sizeof(*col), cudaMemcpyDefault));
   BenchCallVendor(cudaMemcpy((void *)peer->csr.val, val, (size_t)nnz * sizeof(*val), cudaMemcpyDefault));
   PetscCall(PetscFree3(start, col, val));

@@ -70,7 +70,7 @@ kk_status kk_sor_create(kk_context *ctx, const kk_csr *a, const kk_csr *host_pat
   KK_TRY(kk_new(ctx, sizeof(*sor), &sor));
   sor->ctx               = ctx;
   sor->width             = 1;
-  sor->omega = 1;
+  sor->omega             = 1;
   const kk_status status = analyse(sor, a, host_pattern, node_start);
   if (status) kk_sor_destroy(sor);
   else *result = sor;
@@ -191,7 +191,8 @@ kk_status kk_sor_eisenstat(kk_sor *sor, const kk_scalar *b, kk_scalar *x)
   return kk_vector_combine(ctx, rows, 1, weights, (const kk_scalar *[]){rest.y}, kk_one(), x);
 }
 
-static kk_status apply_part(const kk_sor *sor, const kk_csr *a, bool blocks, kk_real shift, const kk_scalar *b, kk_scalar *x)
+static kk_status apply_part(const kk_sor *sor, const kk_csr *a, bool blocks, kk_real shift, const kk_scalar *b,
+                            kk_scalar *x)
 {
   KK_TRY(check_vectors(sor, b, x));
   KK_TRY(kk_check_values(sor->ctx, a, sor->t->rows, sor->nnz));

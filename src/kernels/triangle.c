@@ -256,8 +256,8 @@ kk_triangular_info kk_triangle_describe(int count, const kk_triangle triangles[]
     info.bytes += triangles[h].bytes;
     info.entries += triangles[h].entries;
   }
-  const kk_schedule *s = &triangles->schedule;
-  const long long    pieces = kk_max(1, s->pieces);
+  const kk_schedule *s         = &triangles->schedule;
+  const long long    pieces    = kk_max(1, s->pieces);
   char               order[48] = "level order";
   if (s->tile || s->lines || !s->row)
     (void)snprintf(order, sizeof(order), "%s order in %lld %s%s", s->row ? "sorted" : "natural", pieces,

@@ -26,12 +26,12 @@ typedef struct {
   kk_int *needs; /* tasks x lines: every task before this number on that line must be done first */
 
   /* On a GPU, a task is one warp's rows, all of one level. Only tiles are listed as pieces. */
-  kk_int    tile;  /* rows in a piece if those are consecutive, and so can meet in shared memory; otherwise 0 */
+  kk_int    tile;         /* rows in a piece if those are consecutive, and so can meet in shared memory; otherwise 0 */
   double    microseconds; /* that a solve is expected to take */
-  int       warps; /* that work on a tile */
-  uint32_t *shape; /* tasks: a byte for each kk_shape_part */
-  kk_int  *by_level; /* level_slots: all positions by level, each level padded with -1; only for a factorization */
-  int64_t  level_slots;
+  int       warps;        /* that work on a tile */
+  uint32_t *shape;        /* tasks: a byte for each kk_shape_part */
+  kk_int   *by_level;     /* level_slots: all positions by level, each level padded with -1; only for a factorization */
+  int64_t   level_slots;
 } kk_schedule;
 
 enum {

@@ -129,9 +129,9 @@ KK_INLINE void kk_invert_row(const kk_row_job *job, kk_int i)
     if (kk_node_first(job->walk.nodes, i) == i) kk_invert_node(job, i, size);
     return;
   }
-  const kk_scalar d = job->walk.b ? job->walk.b[i]
-                      : job->unit ? kk_one()
-                                  : job->a.val[kk_diagonal_position(&job->a, i)];
+  const kk_scalar d     = job->walk.b ? job->walk.b[i]
+                          : job->unit ? kk_one()
+                                      : job->a.val[kk_diagonal_position(&job->a, i)];
   const kk_scalar pivot = d + kk_make(job->shift, 0);
   if (kk_is_zero(pivot) || (job->tolerance > 0 && kk_abs(pivot) < job->tolerance)) kk_report_pivot(job->report, i);
   job->walk.y[(int64_t)i * job->walk.width] = kk_div(kk_make(job->omega, 0), pivot);

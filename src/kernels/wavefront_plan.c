@@ -21,11 +21,11 @@ typedef struct {
   const kk_half *half;
   kk_int        *level; /* owned, rows */
   kk_int         levels;
-  kk_int         block;  /* positions that are cut into tasks together */
-  uint8_t       *opens;  /* owned, rows: 1 + log2 of the lanes for a row where a task starts, and otherwise 0 */
-  census        *counts; /* owned, blocks */
-  kk_int *first_task; /* owned, blocks + 1 */
-  kk_int         groups; /* the pairs of a block and a level that have rows */
+  kk_int         block;      /* positions that are cut into tasks together */
+  uint8_t       *opens;      /* owned, rows: 1 + log2 of the lanes for a row where a task starts, and otherwise 0 */
+  census        *counts;     /* owned, blocks */
+  kk_int        *first_task; /* owned, blocks + 1 */
+  kk_int         groups;     /* the pairs of a block and a level that have rows */
   kk_schedule   *s;
 } planner;
 
@@ -150,7 +150,7 @@ static kk_status list_by_level(const planner *p)
   KK_TRY(kk_new(p->ctx, (size_t)p->levels * sizeof(*next), &next));
   for (kk_int task = 0; task < s->tasks; task++)
     if (s->task_start[task + 1] > s->task_start[task])
-    next[p->level[s->row[s->task_start[task]]]] += s->task_start[task + 1] - s->task_start[task];
+      next[p->level[s->row[s->task_start[task]]]] += s->task_start[task + 1] - s->task_start[task];
   for (kk_int level = 0; level < p->levels; level++) {
     const int64_t slots = kk_ceil_div(next[level], KK_LEVEL_PADDING) * KK_LEVEL_PADDING;
     next[level]         = s->level_slots;
@@ -174,8 +174,8 @@ static kk_status plan(planner *p, int multiprocessors, kk_int tile_limit, bool f
   s->levels         = p->levels;
   KK_TRY(kk_alloc(p->ctx, rows, sizeof(kk_int), &s->row));
   KK_TRY(kk_alloc(p->ctx, rows, sizeof(*p->opens), &p->opens));
-  const int64_t share = kk_ceil_div(rows, (int64_t)multiprocessors * TUNE("KK_WAVES", 100) / 100);
-  const kk_int  tile  = (kk_int)kk_min(kk_min(tile_limit, rows), kk_max(LEAST_TILE, share));
+  const int64_t share  = kk_ceil_div(rows, (int64_t)multiprocessors * TUNE("KK_WAVES", 100) / 100);
+  const kk_int  tile   = (kk_int)kk_min(kk_min(tile_limit, rows), kk_max(LEAST_TILE, share));
   const int64_t blocks = kk_ceil_div(rows, kk_min(tile, UNTILED_BLOCK));
   KK_TRY(kk_alloc(p->ctx, blocks, sizeof(census), &p->counts));
   KK_TRY(kk_alloc(p->ctx, blocks + 1, sizeof(kk_int), &p->first_task));

@@ -4,7 +4,10 @@
 #include <kk/sor.h>
 #include <petsctime.h>
 
-enum { FORWARD = SOR_FORWARD_SWEEP | SOR_LOCAL_FORWARD_SWEEP, BACKWARD = SOR_BACKWARD_SWEEP | SOR_LOCAL_BACKWARD_SWEEP };
+enum {
+  FORWARD  = SOR_FORWARD_SWEEP | SOR_LOCAL_FORWARD_SWEEP,
+  BACKWARD = SOR_BACKWARD_SWEEP | SOR_LOCAL_BACKWARD_SWEEP
+};
 
 typedef struct {
   PetscReal  omega, shift;
@@ -14,15 +17,15 @@ typedef struct {
 } Request;
 
 typedef struct {
-  KKMatStamp  stamp;   /* of the matrix at the latest call */
-  Request     request; /* likewise */
-  kk_sor     *sor;     /* owned; NULL until the pattern is analysed */
-  PetscBool   loaded;  /* sor has the present values */
+  KKMatStamp  stamp;                    /* of the matrix at the latest call */
+  Request     request;                  /* likewise */
+  kk_sor     *sor;                      /* owned; NULL until the pattern is analysed */
+  PetscBool   loaded;                   /* sor has the present values */
   const char *bad_pattern, *bad_values; /* why PETSc serves them, or NULL */
   int64_t     on_pattern, on_values;    /* sweeps so far */
   int64_t     on_earlier_values;
-  PetscInt nnz;
-  KKInodes *inodes; /* borrowed from the matrix */
+  PetscInt    nnz;
+  KKInodes   *inodes;  /* borrowed from the matrix */
   PetscBool   flagged; /* an earlier call left the error flag on the matrix */
   KKRecord   *record;  /* owned */
 } Mat_KKSOR;
@@ -50,7 +53,8 @@ static PetscErrorCode Follow(Mat A, kk_context *ctx, PetscInt lits, Request *req
   PetscFunctionBegin;
   if (change == KK_MAT_NEW_PATTERN) PetscCall(KKInodesOf(A, &kk->inodes));
   if (change == KK_MAT_NEW_PATTERN) PetscCall(KKInodesUpdate(A, kk->inodes));
-  request->blocks = (PetscBool)(request->omega == 1 && request->shift == 0 && !kk->inodes->off && kk->inodes->entries && A->ops->multdiagonalblock);
+  request->blocks = (PetscBool)(request->omega == 1 && request->shift == 0 && !kk->inodes->off && kk->inodes->entries &&
+                                A->ops->multdiagonalblock);
   if (!request->blocks) request->sweeps *= lits; /* which PETSc's sweep over inodes ignores */
   if (change == KK_MAT_NEW_PATTERN || request->blocks != kk->request.blocks) {
     PetscBool user;
@@ -81,7 +85,7 @@ static PetscErrorCode Follow(Mat A, kk_context *ctx, PetscInt lits, Request *req
 static PetscBool PackingIsDue(Mat A, const Mat_KKSOR *kk)
 {
   enum { REPAY = 6, LEAST_ROWS = 64 };
-  const PetscInt rows   = A->rmap->n;
+  const PetscInt  rows   = A->rmap->n;
   const PetscBool device = KKOnDevice(kk->stamp.ctx);
 
   if (KKOptions.pack_after >= 0) return (PetscBool)(rows && kk->on_pattern > KKOptions.pack_after);
@@ -123,7 +127,8 @@ static PetscErrorCode Load(const kk_csr *csr, Mat_KKSOR *kk)
   const kk_status status = kk_sor_set_values(kk->sor, csr, r.omega, r.omega == 1 ? PetscMax(r.shift, 0) : r.shift,
                                              r.blocks ? 100 * PETSC_MACHINE_EPSILON : 0);
   if (status == KK_ERROR_ZERO_PIVOT) kk->bad_values = "MatSOR() with a zero pivot";
-  else if (status == KK_ERROR_ARGUMENT) kk->bad_values = "MatSOR() with a zero omega, or a parameter that is not finite";
+  else if (status == KK_ERROR_ARGUMENT)
+    kk->bad_values = "MatSOR() with a zero omega, or a parameter that is not finite";
   else PetscCallKK(kk->stamp.ctx, status);
   kk->loaded = (PetscBool)!status;
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -188,8 +193,8 @@ static PetscErrorCode Pack(Mat A, Mat_KKSOR *kk)
 
 static PetscErrorCode Sweep(Mat A, const Mat_KKSOR *kk, Vec b, Vec x)
 {
-  kk_context      *ctx  = kk->stamp.ctx;
-  const MatSORType flag = kk->request.flag;
+  kk_context      *ctx     = kk->stamp.ctx;
+  const MatSORType flag    = kk->request.flag;
   const bool       forward = flag & FORWARD, backward = flag & BACKWARD, zero_guess = flag & SOR_ZERO_INITIAL_GUESS;
   const bool       upper = flag == SOR_APPLY_UPPER, eisenstat = flag & SOR_EISENSTAT;
   const double     halves = forward && backward ? 3 : 2;
@@ -205,9 +210,14 @@ static PetscErrorCode Sweep(Mat A, const Mat_KKSOR *kk, Vec b, Vec x)
   if (upper) status = kk_sor_apply_upper(kk->sor, &csr, kk->request.shift, in.data, out.data);
   else if (eisenstat) status = kk_sor_eisenstat(kk->sor, in.data, out.data);
   else
-    status = kk_sor_sweep(kk->sor, !backward ? KK_FORWARD : !forward ? KK_BACKWARD : KK_SYMMETRIC, kk->request.sweeps,
-                          zero_guess, in.data, out.data);
-  PetscCall(KKKernelsEnd(ctx, (double)kk->nnz * (upper ? 1 : eisenstat ? 2 : halves * (double)kk->request.sweeps - zero_guess)));
+    status = kk_sor_sweep(kk->sor,
+                          !backward  ? KK_FORWARD
+                          : !forward ? KK_BACKWARD
+                                     : KK_SYMMETRIC,
+                          kk->request.sweeps, zero_guess, in.data, out.data);
+  PetscCall(KKKernelsEnd(ctx, (double)kk->nnz * (upper       ? 1
+                                                 : eisenstat ? 2
+                                                             : halves * (double)kk->request.sweeps - zero_guess)));
   PetscCall(KKVecRestoreArray(&out));
   PetscCall(KKVecRestoreArray(&in));
   PetscCallKK(ctx, status);
@@ -237,11 +247,14 @@ PetscErrorCode MatSOR_KKCSR(Mat A, Vec b, PetscReal omega, MatSORType flag, Pets
   PetscCall(KKMatGetContext(A, &ctx));
   PetscCall(Follow(A, ctx, lits, &request, kk));
   /* PETSc does nothing for the other flags, or refuses them. */
-  const PetscBool acts = (PetscBool)(flag & (FORWARD | BACKWARD | SOR_EISENSTAT) || (flag == SOR_APPLY_UPPER && !request.blocks));
+  const PetscBool acts =
+      (PetscBool)(flag & (FORWARD | BACKWARD | SOR_EISENSTAT) || (flag == SOR_APPLY_UPPER && !request.blocks));
   if (acts && !kk->loaded && !kk->bad_pattern && !kk->bad_values && PackingIsDue(A, kk)) PetscCall(Pack(A, kk));
   if (!acts || !kk->loaded) {
     const MatFactorError before = A->factorerrortype;
-    KKDeclined(kk->record, kk->bad_pattern ? kk->bad_pattern : kk->bad_values ? kk->bad_values : "MatSOR() before packing would pay");
+    KKDeclined(kk->record, kk->bad_pattern  ? kk->bad_pattern
+                           : kk->bad_values ? kk->bad_values
+                                            : "MatSOR() before packing would pay");
     PetscCall(PetscsSOR(A, kk, b, its, lits, x));
     if (A->factorerrortype != before) kk->flagged = PETSC_TRUE;
     PetscFunctionReturn(PETSC_SUCCESS);

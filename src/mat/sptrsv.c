@@ -33,7 +33,8 @@ static PetscErrorCode Inspect(Mat A, PetscKKUplo uplo, PetscKKTranspose op, Pets
   PetscCall(PetscKKInitializePackage());
   PetscCheck(A, PETSC_COMM_SELF, PETSC_ERR_ARG_NULL, "A is NULL");
   const MPI_Comm comm = PetscObjectComm((PetscObject)A);
-  PetscCheck((unsigned)uplo <= PETSCKK_UPPER && (unsigned)op <= PETSCKK_CONJUGATE_TRANSPOSE && (unsigned)diag <= PETSCKK_UNIT,
+  PetscCheck((unsigned)uplo <= PETSCKK_UPPER && (unsigned)op <= PETSCKK_CONJUGATE_TRANSPOSE &&
+                 (unsigned)diag <= PETSCKK_UNIT,
              comm, PETSC_ERR_ARG_OUTOFRANGE, "uplo is %d, op is %d and diag is %d", (int)uplo, (int)op, (int)diag);
   PetscCallMPI(MPI_Comm_size(comm, &ranks));
   PetscCheck(ranks == 1, comm, PETSC_ERR_SUP,
@@ -217,7 +218,8 @@ PetscErrorCode MatAIJKKSptrsm(Mat A, PetscKKUplo uplo, PetscKKTranspose op, Pets
   if (B == X) in = out;
   else PetscCall(KKDenseGetArray(t.ctx, B, KK_READ, &in));
   PetscCall(KKKernelsBegin(t.ctx));
-  const kk_status status = kk_sptrsv_solve_block(analysis->solver, t.op, in.columns, in.data, in.lda, out.data, out.lda);
+  const kk_status status =
+      kk_sptrsv_solve_block(analysis->solver, t.op, in.columns, in.data, in.lda, out.data, out.lda);
   PetscCall(KKKernelsEnd(t.ctx, (PetscLogDouble)in.columns * Flops(analysis, in.rows)));
   if (B != X) PetscCall(KKDenseRestoreArray(&in));
   PetscCall(KKDenseRestoreArray(&out));

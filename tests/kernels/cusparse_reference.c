@@ -3,8 +3,8 @@
 #include <cusparse.h>
 #include <kk/triangular.h>
 
-#define SCALAR              (KK_COMPLEX ? (KK_SINGLE ? CUDA_C_32F : CUDA_C_64F) : (KK_SINGLE ? CUDA_R_32F : CUDA_R_64F))
-#define INDEX               (KK_INDEX64 ? CUSPARSE_INDEX_64I : CUSPARSE_INDEX_32I)
+#define SCALAR               (KK_COMPLEX ? (KK_SINGLE ? CUDA_C_32F : CUDA_C_64F) : (KK_SINGLE ? CUDA_R_32F : CUDA_R_64F))
+#define INDEX                (KK_INDEX64 ? CUSPARSE_INDEX_64I : CUSPARSE_INDEX_32I)
 #define CHECK_CUSPARSE(call) CHECK((call) == CUSPARSE_STATUS_SUCCESS, "%s failed", #call)
 
 static cusparseHandle_t handle;
@@ -56,7 +56,8 @@ static void compare(kk_context *ctx, scatter s, const char *form)
     kk_scalar *want = test_download(ctx, x, a.rows, sizeof(*x));
     CHECK_OK(kk_sptrsv_create(ctx, &a, uplo, diag, &solver));
     CHECK_OK(kk_sptrsv_set_values(solver, &a));
-    CHECK(strstr(kk_sptrsv_describe(solver).form, form), "the form is %s, not %s", kk_sptrsv_describe(solver).form, form);
+    CHECK(strstr(kk_sptrsv_describe(solver).form, form), "the form is %s, not %s", kk_sptrsv_describe(solver).form,
+          form);
     for (int analysed = 0; analysed < 2; analysed++) {
       CHECK_OK(kk_fill_bytes(ctx, 0, a.rows, sizeof(*x), x));
       CHECK_OK(analysed ? kk_sptrsv_solve(solver, (kk_op)op, b, x)

@@ -68,7 +68,8 @@ static inline void new_values(const kk_csr *a)
 
 static inline kk_csr shape_matrix(shape s)
 {
-  const kk_int reach = s.kind == ARROW ? s.rows : s.kind == BAND ? s.size + 1 : s.size * s.size + s.size + 2;
+  const kk_int plane = s.kind == FAR ? 0 : s.size * s.size;
+  const kk_int reach = s.kind == ARROW ? s.rows : s.kind == BAND ? s.size + 1 : plane + s.size + 2;
   const kk_csr a     = s.kind == FAR ? far_pattern(s) : test_csr_from(s.rows, s.rows, reach * s.node, shape_stores, &s);
   new_values(&a);
   return a;

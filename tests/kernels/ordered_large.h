@@ -11,8 +11,8 @@ typedef struct {
 
 static inline kk_csr scatter_matrix(scatter s)
 {
-  const int64_t room = (int64_t)s.rows * (2 * s.length + 1) + 2 * (int64_t)s.longest * (s.rows / 1000 + 1);
-  kk_int *row_start = test_calloc(s.rows + 1, sizeof(kk_int)), *col = test_calloc(room, sizeof(kk_int)), nnz = 0;
+  const int64_t room      = (int64_t)s.rows * (2 * s.length + 1) + 2 * (int64_t)s.longest * (s.rows / 1000 + 1);
+  kk_int       *row_start = test_calloc(s.rows + 1, sizeof(kk_int)), *col = test_calloc(room, sizeof(kk_int)), nnz = 0;
   for (kk_int i = 0; i < s.rows; i++) {
     const kk_int length = 1 + (kk_int)test_random_below(i % 1000 == 999 ? s.longest : s.length), gap = s.reach / length;
     for (kk_int k = -length; k <= length; k++) {

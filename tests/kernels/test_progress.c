@@ -10,9 +10,9 @@
 /* Sweeps a few times over the same data, and returns the one result. Spoilt data have a NaN with every bit set, and Inf. */
 static kk_scalar *sweep(kk_context *ctx, const kk_csr *host, const kk_scalar *host_b, bool spoilt)
 {
-  const kk_int    n = host->rows;
+  const kk_int    n        = host->rows;
   const kk_scalar infinite = kk_make(INFINITY, 0);
-  kk_csr          a = test_upload_csr(ctx, host);
+  kk_csr          a        = test_upload_csr(ctx, host);
   kk_scalar      *b = test_upload(ctx, host_b, n, sizeof(*b)), *x = upload_nans(ctx, n), *first = NULL;
   kk_sor         *sor = NULL;
   if (spoilt) {

@@ -29,7 +29,8 @@ static PetscErrorCode ExpectSolution(Mat A, Flags f, Vec b, Vec x)
     PetscCall(MatGetRow(A, i, &length, &col, &val));
     for (PetscInt p = 0; p < length; p++) {
       const PetscScalar value = f.op == PETSCKK_CONJUGATE_TRANSPOSE ? PetscConj(val[p]) : val[p];
-      if (f.uplo == PETSCKK_LOWER ? col[p] <= i : col[p] >= i) PetscCall(MatSetValue(T, i, col[p], value, INSERT_VALUES));
+      if (f.uplo == PETSCKK_LOWER ? col[p] <= i : col[p] >= i)
+        PetscCall(MatSetValue(T, i, col[p], value, INSERT_VALUES));
     }
     PetscCall(MatRestoreRow(A, i, &length, &col, &val));
     if (f.diag == PETSCKK_UNIT) PetscCall(MatSetValue(T, i, i, 1, INSERT_VALUES));
@@ -113,9 +114,9 @@ static PetscErrorCode Changes(PetscBool ours)
 /* The user's arrays change with no notice to PETSc. */
 static PetscErrorCode UsersArrays(void)
 {
-  const Flags f     = {PETSCKK_LOWER, PETSCKK_NO_TRANSPOSE, PETSCKK_NON_UNIT};
-  PetscScalar val[] = {2, 1, 2};
-  PetscInt starts[2][3] = {{0, 1, 3}, {0, 1, 2}}, col[] = {0, 0, 1};
+  const Flags f            = {PETSCKK_LOWER, PETSCKK_NO_TRANSPOSE, PETSCKK_NON_UNIT};
+  PetscScalar val[]        = {2, 1, 2};
+  PetscInt    starts[2][3] = {{0, 1, 3}, {0, 1, 2}}, col[] = {0, 0, 1};
   Mat         A, holed;
   Vec         b, x, longer;
 

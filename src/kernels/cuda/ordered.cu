@@ -183,7 +183,7 @@ static __device__ __forceinline__ void run_tile_task(const kk_triangle &t, lane_
   const tile_places at     = places_of(part, start, own);
   const factors     f      = load_factors(t, NARROW, part, y, own, true, knob.patience);
   kk_scalar         sum    = leader ? *in_tile(at.row) : kk_zero();
-  const int lanes = lanes_of(shape);
+  const int         lanes  = lanes_of(shape);
   if (lanes == 1) {
     await_stage(shape);
     sum = subtract_in_tile(sum, f, at);
@@ -192,10 +192,12 @@ static __device__ __forceinline__ void run_tile_task(const kk_triangle &t, lane_
     sum = subtract_in_tile(sum, f, at);
     if (lanes == KK_WARP)
       while (next_part(t, WIDE, &part))
-        sum = subtract_in_tile(sum, load_factors(t, NARROW, part, y, own, true, knob.patience), places_of(part, start, own));
+        sum = subtract_in_tile(sum, load_factors(t, NARROW, part, y, own, true, knob.patience),
+                               places_of(part, start, own));
 #pragma unroll
     for (int other = 1; other < KK_WARP; other *= 2) {
-      sum += kk_make(__shfl_xor_sync(KK_FULL_WARP, kk_re(sum), other), KK_COMPLEX ? __shfl_xor_sync(KK_FULL_WARP, kk_im(sum), other) : 0);
+      sum += kk_make(__shfl_xor_sync(KK_FULL_WARP, kk_re(sum), other),
+                     KK_COMPLEX ? __shfl_xor_sync(KK_FULL_WARP, kk_im(sum), other) : 0);
       if (2 * other == lanes) break;
     }
   }
@@ -222,7 +224,8 @@ static __global__ void __launch_bounds__(KK_TILE_WARPS *KK_WARP)
   const int          rows   = static_cast<int>(kk_min(s.tile, t.rows - piece * s.tile));
   if (knob.nap && ticket < 132) __nanosleep(ticket * knob.nap);
   if (walk.nodes || walk.z[0] || !walk.b) {
-    for (int k = threadIdx.x; k < rows; k += blockDim.x) tile[k] = kk_walk_terms(&walk, t.upper ? origin - k : origin + k);
+    for (int k = threadIdx.x; k < rows; k += blockDim.x)
+      tile[k] = kk_walk_terms(&walk, t.upper ? origin - k : origin + k);
   } else {
 #pragma unroll 4
     for (int k = threadIdx.x; k < rows; k += blockDim.x) {
@@ -231,15 +234,15 @@ static __global__ void __launch_bounds__(KK_TILE_WARPS *KK_WARP)
     }
   }
 
-  const kk_int end  = s.piece_start[piece + 1];
-  kk_int       task = s.piece_start[piece] + __shfl_sync(KK_FULL_WARP, threadIdx.x / KK_WARP, 0);
-  row_head     row  = load_row(t, load_task(s, task, end));
-  uint32_t     shape = row.shape;
-  lane_part    part = first_part(t, WIDE, row);
-  row               = load_row(t, load_task(s, task + s.warps, end));
-  task_head head    = load_task(s, task + 2 * s.warps, end);
+  const kk_int end     = s.piece_start[piece + 1];
+  kk_int       task    = s.piece_start[piece] + __shfl_sync(KK_FULL_WARP, threadIdx.x / KK_WARP, 0);
+  row_head     row     = load_row(t, load_task(s, task, end));
+  uint32_t     shape   = row.shape;
+  lane_part    part    = first_part(t, WIDE, row);
+  row                  = load_row(t, load_task(s, task + s.warps, end));
+  task_head      head  = load_task(s, task + 2 * s.warps, end);
   const unsigned start = sizeof(kk_scalar);
-  kk_scalar *y = block.y + __shfl_sync(KK_FULL_WARP, walk.y - block.y, 0);
+  kk_scalar     *y     = block.y + __shfl_sync(KK_FULL_WARP, walk.y - block.y, 0);
   __syncthreads();
 #pragma unroll 1
   for (; task < end; task += s.warps) {
@@ -247,11 +250,15 @@ static __global__ void __launch_bounds__(KK_TILE_WARPS *KK_WARP)
     const uint32_t  coming_shape = row.shape;
     if (coming.left > 0) {
       prefetch(NARROW ? static_cast<const void *>(t.narrow_val + coming.p) : t.val + coming.p);
-      if (knob.prefetch && coming.p < t.entries - 4096) prefetch(static_cast<const char *>(t.distance) + (coming.p + 4096) * (WIDE ? sizeof(kk_int) : 2));
+      if (knob.prefetch && coming.p < t.entries - 4096)
+        prefetch(static_cast<const char *>(t.distance) + (coming.p + 4096) * (WIDE ? sizeof(kk_int) : 2));
     }
     if (knob.prefetch && threadIdx.x % KK_WARP < 4) {
-      const int   lane  = threadIdx.x % KK_WARP;
-      const kk_int *array = lane == 0 ? s.row : lane == 1 ? t.start : lane == 2 ? s.task_start : reinterpret_cast<const kk_int *>(s.shape);
+      const int     lane  = threadIdx.x % KK_WARP;
+      const kk_int *array = lane == 0   ? s.row
+                            : lane == 1 ? t.start
+                            : lane == 2 ? s.task_start
+                                        : reinterpret_cast<const kk_int *>(s.shape);
       prefetch(array + (lane < 2 ? min(head.first + 1024, t.rows - 1) : min(task + 256, s.tasks - 1)));
     }
     row  = load_row(t, head);
@@ -275,8 +282,10 @@ static kk_status run_tiles(kk_context *ctx, const kk_triangle *t, const kk_walk 
   const auto         kernel = kk_is_wide(t) ? (t->narrow ? sweep_tiles<true, true> : sweep_tiles<true, false>)
                                             : (t->narrow ? sweep_tiles<false, true> : sweep_tiles<false, false>);
   const int          bytes  = static_cast<int>(s.tile * sizeof(kk_scalar));
-  if (bytes > 40 << 10) KK_TRY_CUDA(ctx, cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, bytes));
-  kernel<<<static_cast<unsigned>(s.pieces * walk->columns), s.warps * KK_WARP, bytes, kk_stream(ctx)>>>(*t, *walk, knob);
+  if (bytes > 40 << 10)
+    KK_TRY_CUDA(ctx, cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, bytes));
+  kernel<<<static_cast<unsigned>(s.pieces * walk->columns), s.warps * KK_WARP, bytes, kk_stream(ctx)>>>(*t, *walk,
+                                                                                                        knob);
   return kk_cuda_status(ctx, cudaGetLastError());
 }
 
@@ -290,8 +299,10 @@ static kk_status run_walk(kk_context *ctx, const kk_triangle *t, const kk_walk *
   if (solve && s.tile) return run_tiles(ctx, t, walk, knob);
   const unsigned blocks = static_cast<unsigned>(kk_ceil_div(s.tasks, KK_UNTILED_TASKS));
   const auto     kernel = solve ? sweep_tasks<true> : sweep_tasks<false>;
-  if (TUNE("KK_PAD", 0)) cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, TUNE("KK_PAD", 0) << 10); //TUNING
-  kernel<<<blocks * static_cast<unsigned>(walk->columns), LEVEL_THREADS, TUNE("KK_PAD", 0) << 10, kk_stream(ctx)>>>(*t, *walk, blocks, knob);
+  if (TUNE("KK_PAD", 0))
+    cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, TUNE("KK_PAD", 0) << 10); //TUNING
+  kernel<<<blocks *static_cast<unsigned>(walk->columns), LEVEL_THREADS, TUNE("KK_PAD", 0) << 10, kk_stream(ctx)>>>(
+      *t, *walk, blocks, knob);
   return kk_cuda_status(ctx, cudaGetLastError());
 }
 
@@ -311,7 +322,7 @@ template <kk_row_kind KIND> static __global__ void do_rows(const kk_row_job job)
 
 static kk_status each_row(kk_context *ctx, const kk_row_job *job)
 {
-  static void (*const kernels[])(kk_row_job) = {do_rows<KK_ROW_INVERT>, do_rows<KK_ROW_LOAD>,  do_rows<KK_ROW_MIRROR>,
+  static void (*const kernels[])(kk_row_job) = {do_rows<KK_ROW_INVERT>, do_rows<KK_ROW_LOAD>, do_rows<KK_ROW_MIRROR>,
                                                 do_rows<KK_ROW_MOVE>,   do_rows<KK_ROW_PART>, do_rows<KK_ROW_CHECK>};
   return kk_launch(ctx, kernels[job->kind], job->rows, *job);
 }

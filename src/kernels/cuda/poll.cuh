@@ -66,8 +66,8 @@ static __device__ __forceinline__ void kk_await_rest(const kk_scalar *const (&pl
     for (int e = 0; e < COUNT; e++) pending |= kk_pending(value[e]);
     const unsigned waiting = __ballot_sync(KK_FULL_WARP, pending);
     if (!waiting) return;
-    left   = waiting != before ? patience : left - (left > 0);
-    before = waiting;
+    left             = waiting != before ? patience : left - (left > 0);
+    before           = waiting;
     const bool polls = left || waiting >> threadIdx.x % KK_WARP == 1;
 #pragma unroll
     for (int e = 0; e < COUNT; e++)

@@ -1,9 +1,9 @@
-/* The ILU and ICC rows of reference.tsv: the same outcome, and iterations within 2% in full precision and within 5% under
+/* The SOR, ILU and ICC rows of reference.tsv: the same outcome, and iterations within 2% in full precision and within 5% under
    auto, or one iteration, or what rounding alone does to PETSc's own count. */
 #include "matrices.h"
 
 typedef struct {
-  char name[64], method[16], type[4], iterations[16], reason[64], pc_reason[64], perturbed[64];
+  char name[64], method[16], type[16], iterations[16], reason[64], pc_reason[64], perturbed[64];
   int  levels;
 } Row;
 
@@ -42,13 +42,13 @@ static PetscErrorCode CheckOutcome(const Row *row, KSP ksp, PC pc, double share)
          "%s, %s(%d): the reasons are %s and %s", row->name, row->type, row->levels, KSPConvergedReasons[reason],
          PCFailedReasons[why]);
   if (reason > 0) PetscCall(CheckIterations(row, iterations, share));
-  PetscCall(TestServed(PETSCKK_OP_FACTOR));
+  PetscCall(TestServed(strcmp(row->type, PCSOR) ? PETSCKK_OP_FACTOR : PETSCKK_OP_SOR));
   PetscFunctionReturn(0);
 }
 
 static PetscErrorCode Run(const Row *row, Mat A, PetscBool own_name)
 {
-  char type[8];
+  char type[20];
   Vec  b, x;
   KSP  ksp;
   PC   pc;
@@ -66,12 +66,10 @@ static PetscErrorCode Run(const Row *row, Mat A, PetscBool own_name)
   PetscCall(PetscSNPrintf(type, sizeof(type), "%s%s", own_name ? "kk" : "", row->type));
   PetscCall(PCSetType(pc, type));
   PetscCall(PCFactorSetLevels(pc, row->levels));
-  if (!strcmp(row->reason, "ERROR_PETSC_ERR_ARG_WRONGSTATE")) {
-    PetscCall(PetscPushErrorHandler(PetscReturnErrorHandler, NULL));
-    const PetscErrorCode code = KSPSetUp(ksp);
-    PetscCall(PetscPopErrorHandler());
-    Expect(code == PETSC_ERR_ARG_WRONGSTATE, "%s, %s(%d): error %d", row->name, type, row->levels, (int)code);
-  } else {
+  if (!strcmp(row->reason, "ERROR_PETSC_ERR_ARG_WRONGSTATE"))
+    ExpectError(KSPSolve(ksp, b, x), PETSC_ERR_ARG_WRONGSTATE);
+  else if (!strcmp(row->reason, "ERROR_PETSC_ERR_ARG_INCOMP")) ExpectError(KSPSolve(ksp, b, x), PETSC_ERR_ARG_INCOMP);
+  else {
     PetscCall(KSPSolve(ksp, b, x));
     PetscCall(CheckOutcome(row, ksp, pc, own_name ? 0.05 : 0.02));
   }
@@ -84,25 +82,29 @@ static PetscErrorCode Run(const Row *row, Mat A, PetscBool own_name)
 static PetscErrorCode Body(void)
 {
   FILE *table;
-  char  line[512], level[2];
+  char  line[512];
   int   rows = 0;
 
   PetscFunctionBeginUser;
   PetscCall(PetscFOpen(PETSC_COMM_SELF, "reference.tsv", "r", &table));
   while (fgets(line, sizeof(line), table)) {
-    Row row;
+    Row row = {0};
     Mat A;
-    if (sscanf(line, "%63s %15s %3[ilcu](%1[0-9]) %15s %63s %63s %*s %*[^\t] %63s", row.name, row.method, row.type,
-               level, row.iterations, row.reason, row.pc_reason, row.perturbed) != 8)
+    if (sscanf(line, "%63s %15s %15s %15s %63s %63s %*s %*[^\t] %63s", row.name, row.method, row.type, row.iterations,
+               row.reason, row.pc_reason, row.perturbed) != 7)
       continue;
-    row.levels = level[0] - '0';
+    char *const     level = strchr(row.type, '(');
+    const PetscBool sor   = (PetscBool)!strcmp(row.type, PCSOR);
+    if (!level && !sor) continue;
+    if (level) row.levels = level[1] - '0', *level = '\0';
+    PetscCall(PetscOptionsSetValue(NULL, "-mat_no_inode", sor ? "true" : "false"));
     PetscCall(TestMatLoad(row.name, PETSC_TRUE, &A));
-    for (int own_name = 0; own_name < 2; own_name++) PetscCall(Run(&row, A, (PetscBool)own_name));
+    for (int own_name = 0; own_name < (sor ? 1 : 2); own_name++) PetscCall(Run(&row, A, (PetscBool)own_name));
     PetscCall(MatDestroy(&A));
     rows++;
   }
   PetscCall(PetscFClose(PETSC_COMM_SELF, table));
-  Expect(rows > 0, "reference.tsv has no rows for ILU or ICC");
+  Expect(rows > 0, "reference.tsv has no rows for SOR, ILU or ICC");
   PetscFunctionReturn(0);
 }
 
