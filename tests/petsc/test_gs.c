@@ -35,7 +35,7 @@ static PetscErrorCode Apply(Mat A, PC pc, PetscBool transpose, unsigned seed, Ve
   PetscCall(TestVecRandom(*b, seed));
   PetscCall(VecSet(*x, PETSC_MAX_REAL));
   PetscCall(transpose ? PCApplyTranspose(pc, *b, *x) : PCApply(pc, *b, *x));
-  PetscFunctionReturn(PETSC_SUCCESS);
+  PetscFunctionReturn(0);
 }
 
 static PetscErrorCode SameResult(const char what[], Mat A, PC ours, Mat stock, PC theirs, PetscReal tolerance)
@@ -48,7 +48,7 @@ static PetscErrorCode SameResult(const char what[], Mat A, PC ours, Mat stock, P
   PetscCall(Apply(stock, theirs, PETSC_FALSE, 1, &v[2], &v[3]));
   PetscCall(TestVecClose(what, v[1], v[3], tolerance));
   for (int k = 0; k < 4; k++) PetscCall(VecDestroy(&v[k]));
-  PetscFunctionReturn(PETSC_SUCCESS);
+  PetscFunctionReturn(0);
 }
 
 /* Enough undamped inner sweeps are an exact solve. The matrix changes under a reused preconditioner. */
@@ -91,7 +91,7 @@ static PetscErrorCode MatchesSOR(PetscBool kkcsr)
     PetscCall(MatDestroy(&A));
     PetscCall(MatDestroy(&stock));
   }
-  PetscFunctionReturn(PETSC_SUCCESS);
+  PetscFunctionReturn(0);
 }
 
 static PetscErrorCode CheckTransposeAndBlock(const char what[], Mat A, PC pc)
@@ -123,7 +123,7 @@ static PetscErrorCode CheckTransposeAndBlock(const char what[], Mat A, PC pc)
   PetscCall(MatDestroy(&B));
   PetscCall(MatDestroy(&X));
   for (int k = 0; k < 4; k++) PetscCall(VecDestroy(&v[k]));
-  PetscFunctionReturn(PETSC_SUCCESS);
+  PetscFunctionReturn(0);
 }
 
 /* Richardson's iteration from a nonzero guess has the solution as its fixed point. */
@@ -149,7 +149,7 @@ static PetscErrorCode CheckRichardson(const char what[], Mat A, PC pc)
   PetscCall(VecDestroy(&solution));
   PetscCall(VecDestroy(&b));
   PetscCall(VecDestroy(&x));
-  PetscFunctionReturn(PETSC_SUCCESS);
+  PetscFunctionReturn(0);
 }
 
 static PetscErrorCode Properties(void)
@@ -176,7 +176,7 @@ static PetscErrorCode Properties(void)
     PetscCall(PCDestroy(&pc));
   }
   PetscCall(MatDestroy(&A));
-  PetscFunctionReturn(PETSC_SUCCESS);
+  PetscFunctionReturn(0);
 }
 
 /* A small dense matrix, from which NAN leaves entries out. On three ranks, two rows leave one rank empty. */
@@ -191,7 +191,7 @@ static PetscErrorCode Small(PetscInt rows, PetscInt columns, const double entrie
     if (!isnan(entries[p])) PetscCall(MatSetValue(*A, p / columns, p % columns, (PetscReal)entries[p], INSERT_VALUES));
   PetscCall(MatAssemblyBegin(*A, MAT_FINAL_ASSEMBLY));
   PetscCall(MatAssemblyEnd(*A, MAT_FINAL_ASSEMBLY));
-  PetscFunctionReturn(PETSC_SUCCESS);
+  PetscFunctionReturn(0);
 }
 
 static PetscErrorCode L1Diagonal(void)
@@ -215,7 +215,7 @@ static PetscErrorCode L1Diagonal(void)
   PetscCall(VecDestroy(&x));
   PetscCall(PCDestroy(&pc));
   PetscCall(MatDestroy(&A));
-  PetscFunctionReturn(PETSC_SUCCESS);
+  PetscFunctionReturn(0);
 }
 
 static PetscErrorCode KeepMessage(MPI_Comm comm, int line, const char *function, const char *file, PetscErrorCode code,
@@ -239,7 +239,7 @@ static PetscErrorCode Refused(Mat A, const char options[], const char cause[])
   PetscCall(PetscPopErrorHandler());
   Expect(error && strstr(message, cause), "%s: '%s' does not say '%s'", options, message, cause);
   PetscCall(PCDestroy(&pc));
-  PetscFunctionReturn(PETSC_SUCCESS);
+  PetscFunctionReturn(0);
 }
 
 static PetscErrorCode ZeroDiagonal(const char options[])
@@ -269,7 +269,7 @@ static PetscErrorCode ZeroDiagonal(const char options[])
   PetscCall(KSPDestroy(&ksp));
   PetscCall(PCDestroy(&pc));
   PetscCall(MatDestroy(&A));
-  PetscFunctionReturn(PETSC_SUCCESS);
+  PetscFunctionReturn(0);
 }
 
 static PetscErrorCode BadInput(void)
@@ -288,7 +288,7 @@ static PetscErrorCode BadInput(void)
   PetscCall(Small(2, 3, (const double[]){2, NAN, 1, NAN, 2, 1}, &A));
   PetscCall(Refused(A, "-pc_type kkgs2", "square"));
   PetscCall(MatDestroy(&A));
-  PetscFunctionReturn(PETSC_SUCCESS);
+  PetscFunctionReturn(0);
 }
 
 static PetscErrorCode Settings(void)
@@ -338,7 +338,7 @@ static PetscErrorCode Settings(void)
   Expect(omega == 1 && colours == block, "omega %g and %" PetscInt_FMT " colours", (double)omega, colours);
   PetscCall(PCDestroy(&pc));
   PetscCall(MatDestroy(&A));
-  PetscFunctionReturn(PETSC_SUCCESS);
+  PetscFunctionReturn(0);
 }
 
 static PetscErrorCode Body(void)
@@ -353,7 +353,7 @@ static PetscErrorCode Body(void)
   PetscCall(ZeroDiagonal("-pc_type kkmcgs"));
   PetscCall(BadInput());
   PetscCall(Settings());
-  PetscFunctionReturn(PETSC_SUCCESS);
+  PetscFunctionReturn(0);
 }
 
 int main(int argc, char **argv)

@@ -83,7 +83,7 @@ static PetscErrorCode Compare(Vec *v[2], int operation, PetscScalar a, PetscScal
   }
   PetscCall(PetscObjectTypeCompareAny((PetscObject)v[1][0], &device, VECSEQCUDA, VECMPICUDA, ""));
   Expect(!served[0], "the reference ran on our kernels");
-  Expect(served[1] || a == 0.0 || a == 1.0 || operation < 2 * device || operation == 17 || operation == 18,
+  Expect(served[1] || a == 0.0 || a == 1.0 || (device && operation < 2) || operation == 17 || operation == 18,
          "operation %d was not ours", operation);
   PetscCall(TestVecClose("an update", v[1][0], v[0][0], 100 * PETSC_MACHINE_EPSILON));
   for (int j = 0; j < RESULTS; j++)
