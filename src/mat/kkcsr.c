@@ -18,6 +18,9 @@
   those types can do works. The first use of this type turns the kernels on for every AIJ matrix that is made later. An
   AIJ matrix that is older than that takes them through `MatConvert()`.
 
+  On the CUDA back end, a matrix that is given the type `MATAIJ` keeps it: our kernels run on the device, while PETSc
+  assembles it and forms its products with other sparse matrices on the host.
+
 .seealso: `MatIsKKCSR()`, `MatKKCSRPack()`, `PetscKKSetEnabled()`, `MATAIJ`
 M*/
 
@@ -225,6 +228,7 @@ static PetscErrorCode Patch(Mat A)
   PetscCall(LearnParent(kind));
   PetscCall(LearnParent(IsSequential(kind) ? SEQ : MPI));
   PetscCall(ComposeProducts(A, IsSequential(kind)));
+  if (OnCUDA) PetscCall(KKMatGuardHostValues(A, IsSequential(kind), &Parents[IsSequential(kind) ? SEQ : MPI].ops));
   if (IsSequential(kind)) PetscCall(PatchSequential(A, kind));
   else {
     const struct _MatOps *host = &Parents[MPI].ops, *own = &Parents[kind].ops;
@@ -289,8 +293,11 @@ static PetscErrorCode Create(Mat A, Kind kind)
   PetscFunctionBegin;
   PetscCall(Parents[kind].create(A));
   PetscCall(Patch(A));
-  /* A plain AIJ matrix is born bound to the CPU. Its vectors will be on the device, so our kernels run there too. */
-  if (OnCUDA) PetscCall(MatBindToCPU(A, PETSC_FALSE));
+  /* A plain AIJ matrix keeps its type and all that it can do, and our kernels use a copy of it on the device. */
+  if (KKOptions.device_vectors) {
+    PetscCall(MatBindToCPU(A, PETSC_FALSE));
+    PetscCall(MatSetVecType(A, VECCUDA));
+  }
   if (!NextCannotConvert) A->ops->convertfrom = MatConvertFrom_KKCSR;
   NextCannotConvert = PETSC_FALSE;
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -332,21 +339,22 @@ static PetscErrorCode MatCreate_MPIProxy(Mat A)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static MatRootName FindRoot(MatRootName entry, const char root[])
+static MatRootName FindRoot(MatRootName entry)
 {
-  while (entry && strcmp(entry->rname, root) != 0) entry = entry->next;
+  while (entry && strcmp(entry->rname, MATKKCSR) != 0) entry = entry->next;
   return entry;
 }
 
-/* Exchanges what a root name stands for with a second entry under that name, which the first call adds for the given
+/* Exchanges what the name kkcsr stands for with a second entry under that name, which the first call adds for the AIJ
    types. No name is freed, since a MatSetType() that is under way may hold it. */
-static PetscErrorCode ToggleRoot(const char root[], const char *const types[2])
+static PetscErrorCode ToggleRoot(void)
 {
-  MatRootName first = FindRoot(MatRootNameList, root);
+  const char *const *types = &Names[OnCUDA ? SEQ_CUDA : SEQ];
+  MatRootName        first = FindRoot(MatRootNameList);
 
   PetscFunctionBegin;
-  if (!FindRoot(first->next, root)) PetscCall(MatRegisterRootName(root, types[0], types[1]));
-  MatRootName second     = FindRoot(first->next, root);
+  if (!FindRoot(first->next)) PetscCall(MatRegisterRootName(MATKKCSR, types[0], types[1]));
+  MatRootName second     = FindRoot(first->next);
   char *const sequential = first->sname, *const parallel = first->mname;
   first->sname  = second->sname;
   first->mname  = second->mname;
@@ -376,7 +384,6 @@ PetscErrorCode KKEnableMat(PetscBool on)
     if (on) PetscCall(PetscFunctionListFind(MatList, Names[kind], &Parents[kind].create));
     PetscCall(MatRegister(Names[kind], on ? wrappers[kind] : Parents[kind].create));
   }
-  if (OnCUDA) PetscCall(ToggleRoot(MATAIJ, &Names[SEQ_CUDA]));
-  PetscCall(ToggleRoot(MATKKCSR, &Names[OnCUDA ? SEQ_CUDA : SEQ]));
+  PetscCall(ToggleRoot());
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -164,7 +164,7 @@ static PetscErrorCode MatRetrieveValues_Watched(Mat block)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode WatchRetrieveValues(Mat block)
+PetscErrorCode KKMatWatchRetrieveValues(Mat block)
 {
   PetscErrorCode (*current)(Mat);
 
@@ -179,7 +179,7 @@ static PetscErrorCode WatchRetrieveValues(Mat block)
 PetscErrorCode KKMatGetCSR(Mat block, kk_context *ctx, kk_csr *csr)
 {
   PetscFunctionBegin;
-  PetscCall(WatchRetrieveValues(block));
+  PetscCall(KKMatWatchRetrieveValues(block));
   if (KKOnDevice(ctx)) {
     PetscCall(KKMatGetHostPattern(block, csr));
     PetscCall(GetDeviceCSR(block, ctx, csr));

@@ -9,10 +9,11 @@
 /* ---- settings.c ---- */
 
 typedef struct {
-  PetscBool enabled;    /* the switch */
-  PetscBool view;       /* -kk_view */
-  PetscBool check;      /* -kk_check */
-  PetscInt  pack_after; /* -kk_pack_after; negative leaves it to the kernels */
+  PetscBool enabled;        /* the switch */
+  PetscBool device_vectors; /* whether the switch makes new vectors CUDA vectors */
+  PetscBool view;           /* -kk_view */
+  PetscBool check;          /* -kk_check */
+  PetscInt  pack_after;     /* -kk_pack_after; negative leaves it to the kernels */
 } KKSettings;
 extern KKSettings KKOptions;
 
@@ -79,6 +80,9 @@ PetscErrorCode KKMatGetContext(Mat block, kk_context **ctx);
 PetscErrorCode KKMatGetCSR(Mat block, kk_context *ctx, kk_csr *csr);
 PetscErrorCode KKMatGetHostPattern(Mat block, kk_csr *csr);
 
+/* Makes MatRetrieveValues() a change that can be seen. KKMatGetCSR() does this too. */
+PetscErrorCode KKMatWatchRetrieveValues(Mat block);
+
 /* Whether the user owns the values, and so can change them unseen. Copies of such values go stale. */
 PetscErrorCode KKMatHasUserArrays(Mat block, PetscBool *user);
 
@@ -119,7 +123,7 @@ typedef struct {
 PetscErrorCode KKVecGetArray(kk_context *ctx, Vec vec, KKAccess access, KKArray *array);
 PetscErrorCode KKVecRestoreArray(KKArray *array);
 PetscErrorCode KKVecArraysFinalize(void);
-/* On the CUDA back end, makes vectors of no stated type CUDA vectors, or undoes that. */
+/* On the CUDA back end, makes VecSetFromOptions() and DMSetFromOptions() choose CUDA vectors, or undoes that. */
 PetscErrorCode KKDefaultVecsOnDevice(PetscBool on);
 
 /* ---- dense_arrays.c ---- */

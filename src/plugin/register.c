@@ -67,7 +67,8 @@ PetscErrorCode PetscKKInitializePackage(void)
 
   Notes:
   While they are on, every new AIJ matrix is a `MATKKCSR` matrix, and `PCSOR`, `PCILU` and `PCICC` use our kernels. On
-  the CUDA back end, matrices of type `MATAIJ` and vectors of no stated type are made on the device.
+  the CUDA back end, those kernels run on the device, and vectors that come from an AIJ matrix, from
+  `VecSetFromOptions()` or from a `DM` that has read its options are CUDA vectors.
 
   Giving a matrix the type `MATKKCSR` also turns them on. Matrices that exist keep the kernels that they have.
 
@@ -86,10 +87,8 @@ PetscErrorCode PetscKKSetEnabled(PetscBool enabled)
   PetscCall(KKEnableMat(on));
   PetscCall(KKEnableMultigrid(on));
   PetscCall(KKEnableSOR(on));
-  /* Both of these change the constructors of vectors, so they are undone in the reverse order. */
-  if (cuda && !on) PetscCall(KKDefaultVecsOnDevice(on));
   PetscCall(KKEnableVec(on));
-  if (cuda && on) PetscCall(KKDefaultVecsOnDevice(on));
+  if (cuda) PetscCall(KKDefaultVecsOnDevice(on));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

@@ -95,28 +95,25 @@ PetscErrorCode KKVecArraysFinalize(void)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* DMs and MatCreateVecs() ask for the type "standard"; VecSetFromOptions() asks for -vec_type, else for a host type. A
-   user who gives that option another type than cuda keeps PETSc's defaults. */
+/* These are the options that PETSc is tested with on a GPU. Making every standard vector a CUDA vector would go
+   further, and gives wrong results with some types of matrix. Another -vec_type from the user keeps vectors as they are. */
 PetscErrorCode KKDefaultVecsOnDevice(PetscBool on)
 {
-  static PetscErrorCode (*standard)(Vec);
-  static PetscBool stated;
-  PetscErrorCode (*cuda)(Vec);
-  char type[64] = VECCUDA;
+  static const char *const options[] = {"-vec_type", "-dm_vec_type"};
+  static PetscBool         added[2];
+  PetscBool                stated;
+  char                     type[64] = VECCUDA;
 
   PetscFunctionBegin;
-  if (on) {
-    PetscCall(VecInitializePackage());
-    PetscCall(PetscFunctionListFind(VecList, VECSTANDARD, &standard));
-    PetscCall(PetscFunctionListFind(VecList, VECCUDA, &cuda));
-    PetscCall(PetscOptionsHasName(NULL, NULL, "-vec_type", &stated));
-    if (!stated) PetscCall(PetscOptionsSetValue(NULL, "-vec_type", VECCUDA));
-    /* This also marks the option as used, so that -options_left does not blame the user for it. */
-    PetscCall(PetscOptionsGetString(NULL, NULL, "-vec_type", type, sizeof(type), NULL));
-    if (strstr(type, VECCUDA)) PetscCall(VecRegister(VECSTANDARD, cuda));
-  } else {
-    PetscCall(VecRegister(VECSTANDARD, standard));
-    if (!stated) PetscCall(PetscOptionsClearValue(NULL, "-vec_type"));
+  PetscCall(PetscOptionsGetString(NULL, NULL, options[0], type, sizeof(type), NULL));
+  KKOptions.device_vectors = (PetscBool)(on && strstr(type, VECCUDA));
+  for (int k = 0; k < 2; k++) {
+    if (!on && added[k]) PetscCall(PetscOptionsClearValue(NULL, options[k]));
+    PetscCall(PetscOptionsHasName(NULL, NULL, options[k], &stated));
+    added[k] = (PetscBool)(KKOptions.device_vectors && !stated);
+    if (added[k]) PetscCall(PetscOptionsSetValue(NULL, options[k], VECCUDA));
+    /* Asking again marks the option as used, so that -options_left does not blame the user for it. */
+    PetscCall(PetscOptionsHasName(NULL, NULL, options[k], &stated));
   }
   PetscFunctionReturn(PETSC_SUCCESS);
 }

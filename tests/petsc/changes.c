@@ -139,19 +139,12 @@ static PetscErrorCode AddAnother(Subject *s)
 /* The product in between packs the values that are then taken back. */
 static PetscErrorCode StoreAndRetrieve(Subject *s)
 {
-  Mat                blocks[2];
-  const PetscScalar *array;
-  Vec                x, y;
+  Vec x, y;
 
   PetscFunctionBeginUser;
-  /* PETSc keeps the room for stored values from the first call, and stores the host's whether current or not. */
+  /* PETSc keeps the room for stored values from the first call. */
   PetscCall(PetscObjectQuery((PetscObject)s->A, "stored", (PetscObject *)&x));
   if (x) PetscFunctionReturn(0);
-  PetscCall(GetBlocks(s->A, blocks));
-  for (int k = 0; k < 2 && blocks[k]; k++) {
-    PetscCall(MatSeqAIJGetArrayRead(blocks[k], &array));
-    PetscCall(MatSeqAIJRestoreArrayRead(blocks[k], &array));
-  }
   PetscCall(MatSetOption(s->A, MAT_NEW_NONZERO_LOCATIONS, PETSC_FALSE));
   PetscCall(MatStoreValues(s->A));
   PetscCall(MatScale(s->A, 3));

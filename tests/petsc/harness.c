@@ -35,14 +35,15 @@ PetscErrorCode TestMatRandom(MPI_Comm comm, PetscInt m, PetscInt n, PetscInt per
                              PetscBool dominant, unsigned seed, PetscBool ours, Mat *A)
 {
   PetscInt  first, last;
-  PetscBool was;
+  PetscBool was, plain;
 
   PetscFunctionBeginUser;
   PetscCall(PetscKKGetEnabled(&was));
   PetscCall(PetscKKSetEnabled(ours));
   PetscCall(MatCreate(comm, A));
   PetscCall(MatSetSizes(*A, PETSC_DECIDE, PETSC_DECIDE, m, n));
-  PetscCall(MatSetType(*A, MATAIJ));
+  PetscCall(PetscOptionsHasName(NULL, NULL, "-plain", &plain));
+  PetscCall(MatSetType(*A, ours && !plain ? MATKKCSR : MATAIJ));
   PetscCall(MatSeqAIJSetPreallocation(*A, PetscMin(n, per_row + 1), NULL));
   PetscCall(MatMPIAIJSetPreallocation(*A, per_row + 1, NULL, per_row + 1, NULL));
   PetscCall(MatSetOption(*A, MAT_NEW_NONZERO_ALLOCATION_ERR, PETSC_FALSE));

@@ -21,7 +21,7 @@ int TestMain(int argc, char **argv, PetscErrorCode (*body)(void));
 
 /* A seeded random m x n AIJ matrix, the same on any number of ranks, with about per_row entries in a row within reach
    of the diagonal. dominant makes it strictly diagonally dominant. ours makes it with the switch on, and leaves it on;
-   otherwise the switch is off for the call. */
+   otherwise the switch is off for the call. Ours has the type kkcsr, or with -plain aij, which differs on CUDA. */
 PetscErrorCode TestMatRandom(MPI_Comm comm, PetscInt m, PetscInt n, PetscInt per_row, PetscInt reach,
                              PetscBool dominant, unsigned seed, PetscBool ours, Mat *A);
 

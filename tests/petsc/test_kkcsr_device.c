@@ -69,12 +69,13 @@ static PetscErrorCode Tridiagonal(Mat A)
 
 static PetscErrorCode Origins(void)
 {
-  static const char *const origins[] = {"MatSetFromOptions()", "MatCreateAIJ()", "a DM"};
+  static const char *const origins[] = {"kkcsr", "MatCreateAIJ()", "a DM"};
   static const PCType      types[]   = {PCJACOBI, PCKKGS2, PCBJACOBI};
   DM                       dm;
 
   PetscFunctionBeginUser;
   PetscCall(DMDACreate1d(PETSC_COMM_WORLD, DM_BOUNDARY_NONE, ROWS, 1, 1, NULL, &dm));
+  PetscCall(DMSetFromOptions(dm));
   PetscCall(DMSetUp(dm));
   for (int origin = 0; origin < 3; origin++) {
     Mat A;
@@ -83,7 +84,7 @@ static PetscErrorCode Origins(void)
     if (origin == 0) {
       PetscCall(MatCreate(PETSC_COMM_WORLD, &A));
       PetscCall(MatSetSizes(A, PETSC_DECIDE, PETSC_DECIDE, ROWS, ROWS));
-      PetscCall(MatSetFromOptions(A));
+      PetscCall(MatSetType(A, MATKKCSR));
       PetscCall(MatSetUp(A));
       PetscCall(VecCreate(PETSC_COMM_WORLD, &b));
       PetscCall(VecSetSizes(b, PETSC_DECIDE, ROWS));
@@ -147,6 +148,30 @@ static PetscErrorCode AssemblyAndProduct(void)
   PetscFunctionReturn(0);
 }
 
+/* Operations that read the host's values find those that the device has just changed. */
+static PetscErrorCode HostReaders(void)
+{
+  enum { N = 50 };
+  PetscReal norms[2][N], size[2];
+  Mat       A, D, C;
+
+  PetscFunctionBeginUser;
+  for (int ours = 0; ours < 2; ours++) {
+    PetscCall(TestMatRandom(PETSC_COMM_SELF, N, N, 5, N, PETSC_FALSE, 1, (PetscBool)ours, &A));
+    PetscCall(MatConvert(A, MATSEQDENSE, MAT_INITIAL_MATRIX, &D));
+    PetscCall(MatScale(A, 2));
+    PetscCall(MatGetColumnNorms(A, NORM_1, norms[ours]));
+    PetscCall(MatScale(A, 2));
+    PetscCall(MatMatMult(D, A, MAT_INITIAL_MATRIX, PETSC_DEFAULT, &C));
+    PetscCall(MatNorm(C, NORM_1, &size[ours]));
+    PetscCall(MatDestroy(&A));
+    PetscCall(MatDestroy(&C));
+    PetscCall(MatDestroy(&D));
+  }
+  Expect(size[0] == size[1] && norms[0][7] == norms[1][7], "an operation on the host read old values");
+  PetscFunctionReturn(0);
+}
+
 static PetscErrorCode Body(void)
 {
   PetscKKBackend backend;
@@ -157,6 +182,7 @@ static PetscErrorCode Body(void)
   if (NoDevice) PetscFunctionReturn(0);
   PetscCall(PetscKKSetEnabled(PETSC_TRUE));
   PetscCall(AssemblyAndProduct());
+  PetscCall(HostReaders());
   PetscCall(Origins());
   PetscFunctionReturn(0);
 }

@@ -1,7 +1,7 @@
 /* Seeded random sequences of changes to a matrix, with products, sweeps and solves in between. The reference is a dense
    copy that is read out of the matrix afterwards, through MatGetRow(). */
 // test: 1 -mat_no_inode -kk_pack_after 0 -kk_thread_threshold 0 -kk_threads 2 -episodes 18
-// test: 1 -mat_no_inode -kk_pack_after 3 -seed 100 -episodes 18
+// test: 1 -mat_no_inode -plain -kk_pack_after 3 -seed 100 -episodes 18
 // test: 2 -mat_no_inode -kk_pack_after 0 -seed 200
 // test: 3 -mat_no_inode -kk_pack_after 1 -seed 300 -episodes 3
 #include "changes.h"
