@@ -1,7 +1,7 @@
 /* Random matrices B, scaled to A = R B C by diagonal matrices of powers of two that reach the ends of the exponent range.
    Products and preconditioners commute with such scalings, so the reference is the result for B in full precision. */
 // test: 1 -mat_no_inode -kk_pack_after 0 -kk_thread_threshold 0 -kk_threads 2
-// test: 2 -mat_no_inode -seed 1000
+// test: 2 -mat_no_inode -plain -kk_pack_after 0 -seed 1000
 #include "harness.h"
 #include <float.h>
 
@@ -128,7 +128,7 @@ static PetscErrorCode Preconditioners(const Scaled *s)
   static const struct {
     PCType           type;
     PetscKKOperation operation;
-  } pcs[] = {{PCKKGS2, PETSCKK_OP_GS2}, {PCKKMCGS, PETSCKK_OP_GS2}, {PCILU, PETSCKK_OP_SOLVE}, {PCKKILU, PETSCKK_OP_SOLVE}};
+  } pcs[] = {{PCKKGS2, PETSCKK_OP_GS2}, {PCKKMCGS, PETSCKK_OP_GS2}, {PCSOR, PETSCKK_OP_SOR}, {PCILU, PETSCKK_OP_SOLVE}, {PCKKILU, PETSCKK_OP_SOLVE}};
   Vec b, got, want;
 
   PetscFunctionBeginUser;
