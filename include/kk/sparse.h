@@ -10,7 +10,9 @@
 
 typedef struct kk_matrix kk_matrix;
 
-/* For kk_matrix_set_pack_after(). NEVER keeps no copy of the values, so they may change without notice. */
+/* For kk_matrix_set_pack_after(). SOON is for a matrix with many products ahead: it packs at the first, if the packed
+   form is the faster. NEVER keeps no copy of the values, so they may change without notice. */
+#define KK_PACK_SOON  (-2)
 #define KK_PACK_AUTO  (-1)
 #define KK_PACK_NEVER INT64_MAX
 

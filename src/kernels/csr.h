@@ -29,6 +29,10 @@ typedef struct {
   kk_status (*transpose)(kk_context *ctx, const kk_csr *a, const kk_rearranged *transposed);
   /* The fixed cost of packing, as the entries that products must have read before packing can save as much. */
   int64_t packing_entries;
+  /* Packing gains nothing for one vector with fewer entries than this, or with rows that are longer on average. */
+  int64_t least_entries, longest_mean;
+  /* A row with this many entries, and a good part of all, holds up multiply() so much that it is better to pack. */
+  int64_t slow_row;
 } kk_csr_ops;
 KK_DECLARE_OPS(kk_csr_ops);
 

@@ -1,5 +1,6 @@
 /* The multiply: which form of a matrix serves a product, and when the faster forms are made. */
 #include "csr.h"
+#include "pass.h"
 #include "sweep.h"
 #include <kk/sparse.h>
 #include <stdio.h>
@@ -24,8 +25,9 @@ struct kk_matrix {
   int64_t         pack_after;
   int64_t         products, recent, earlier; /* in all; with these values; with those before */
   int64_t         packs, refreshes;
-  bool            surveyed; /* for empty rows */
-  kk_span        *nonempty; /* owned, in the context's memory; NULL unless most rows are empty */
+  bool            measured, lopsided; /* whether one row is too long for the CSR kernel */
+  bool            surveyed;           /* for empty rows */
+  kk_span        *nonempty;           /* owned, in the context's memory; NULL unless most rows are empty */
   kk_int          nonempty_rows;
   transposed_form transposed[2]; /* plain and conjugated */
 };
@@ -96,8 +98,13 @@ static bool packing_due(const kk_matrix *m, int64_t columns)
 {
   if (is_packed(m) || m->refused || m->pack_after == KK_PACK_NEVER || m->nonempty) return false;
   if (m->pack_after >= 0) return m->packed.val || m->products >= m->pack_after;
+  if (m->lopsided) return true;
+  const kk_csr_ops *ops = KK_OPS(m->ctx, kk_csr_ops);
+  if (columns == 1 && (m->a.nnz < ops->least_entries || m->a.nnz / kk_max(1, m->a.rows) > ops->longest_mean))
+    return false;
+  if (m->pack_after == KK_PACK_SOON) return true;
   if (m->packed.val) return kk_max(m->earlier, m->recent + columns - 1) >= REFRESH_AFTER;
-  const int64_t fixed = KK_OPS(m->ctx, kk_csr_ops)->packing_entries / kk_max(1, m->a.nnz);
+  const int64_t fixed = ops->packing_entries / kk_max(1, m->a.nnz);
   /* Values that change every few products would never be refreshed. */
   return m->products + columns >= PACK_AFTER + fixed && kk_max(m->earlier, m->recent + columns - 1) >= REFRESH_AFTER;
 }
@@ -137,9 +144,25 @@ static kk_status list_nonempty_rows(kk_matrix *m)
   return status == KK_ERROR_MEMORY ? KK_SUCCESS : status;
 }
 
+/* The wait for the answer would show in the first products of a small matrix. */
+static kk_status measure_rows(kk_matrix *m)
+{
+  const int64_t slow = kk_max(KK_OPS(m->ctx, kk_csr_ops)->slow_row, m->a.nnz / 150);
+  if (m->measured || m->a.cols < slow || m->pack_after == KK_PACK_NEVER ||
+      (m->a.nnz < 1000000 && m->products < PACK_AFTER))
+    return KK_SUCCESS;
+  const kk_pass_job job    = {.a = kk_rows_of(&m->a)};
+  kk_tally          found  = {0};
+  const kk_status   status = kk_pass_run(m->ctx, KK_PASS_LENGTH, &job, m->a.rows, &found);
+  m->measured              = true;
+  m->lopsided              = (int64_t)found.max >= slow;
+  return status == KK_ERROR_MEMORY ? KK_SUCCESS : status;
+}
+
 static kk_status multiply(kk_matrix *m, kk_real alpha, const kk_scalar *x, const kk_scalar *z, kk_scalar *y)
 {
   if (z == y && m->products) KK_TRY(list_nonempty_rows(m));
+  KK_TRY(measure_rows(m));
   if (packing_due(m, 1)) KK_TRY(pack(m));
   m->products++;
   m->recent++;
@@ -171,7 +194,7 @@ static bool scatters(const kk_matrix *m, kk_op op)
   if (m->pack_after == KK_PACK_NEVER || t->refused) return true;
   if (t->matrix) return false;
   const int64_t fixed = KK_OPS(m->ctx, kk_csr_ops)->packing_entries / kk_max(1, m->a.nnz);
-  return t->scatters < (m->pack_after >= 0 ? m->pack_after : TRANSPOSE_AFTER + fixed);
+  return t->scatters < (m->pack_after == KK_PACK_AUTO ? TRANSPOSE_AFTER + fixed : m->pack_after);
 }
 
 static kk_status update_transposed(kk_matrix *m, kk_op op, transposed_form *t)

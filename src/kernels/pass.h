@@ -12,6 +12,8 @@ typedef enum {
   KK_PASS_PAGES,       /* for each row: enter the pages in the slice's table; max is the reach */
   KK_PASS_FILL_PIECES, /* for each piece: copy the entries */
   KK_PASS_SELECT,      /* for each slice: count the longer rows, or list them */
+  KK_PASS_LENGTH,      /* for each row: max is its length */
+  KK_PASS_DESCENTS,    /* for each entry and each row: sum counts the entries that are out of order */
   KK_PASS_SPLIT,       /* for each row: find where L ends and U begins; the sums count them, and max names a bad row */
   KK_PASS_DIAGONAL,    /* for each row: invert the diagonal; max names a zero */
   KK_PASS_BLOCKS,      /* for each diagonal block: factor it; max names a zero pivot */

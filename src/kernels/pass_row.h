@@ -40,6 +40,12 @@ KK_INLINE void kk_pass_item(kk_pass pass, const kk_pass_job *job, int64_t item, 
   case KK_PASS_SELECT:
     kk_pass_select(job, item);
     break;
+  case KK_PASS_LENGTH:
+    kk_tally_max(tally, (unsigned long long)(job->a.end[item] - job->a.begin[item]));
+    break;
+  case KK_PASS_DESCENTS:
+    kk_pass_descents(job, item, tally);
+    break;
   case KK_PASS_SPLIT:
     kk_pass_split(job, item, tally);
     break;

@@ -33,15 +33,16 @@ static kk_status check_rows(kk_context *ctx, kk_tally found, kk_status status, c
 
 static kk_status analyse(kk_context *ctx, kk_pass_job *job, kk_split *split)
 {
-  kk_tally found;
-  split->rows = job->a.rows;
+  kk_tally found = {0};
+  split->rows    = job->a.rows;
   KK_REQUIRE(ctx, split->rows % split->block == 0, "the block size %lld does not divide the %lld rows",
              (long long)split->block, (long long)split->rows);
   KK_TRY(kk_alloc(ctx, 2 * (int64_t)split->rows, sizeof(kk_int), &split->lower_end));
   job->split.lower_end   = split->lower_end;
   job->split.upper_begin = split->upper_begin = split->lower_end + split->rows;
+  if (!split->name) KK_TRY(kk_pass_run(ctx, KK_PASS_DESCENTS, job, kk_max(job->a.nnz, split->rows), &found));
+  KK_REQUIRE(ctx, !found.sum, "the columns of a row are not sorted");
   KK_TRY(kk_pass_run(ctx, KK_PASS_SPLIT, job, split->rows, &found));
-  KK_REQUIRE(ctx, !found.flags, "the columns of a row are not sorted");
   KK_TRY(check_rows(ctx, found, KK_ERROR_MISSING_DIAGONAL, "no diagonal entry is stored", split));
   split->nnz[KK_LOWER] = (kk_int)found.sum;
   split->nnz[KK_UPPER] = (kk_int)found.second_sum;

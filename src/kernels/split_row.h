@@ -2,6 +2,7 @@
 #ifndef KK_SPLIT_ROW_H
 #define KK_SPLIT_ROW_H
 
+#include "half.h"
 #include "pass.h"
 
 KK_INLINE int64_t kk_row_name(const kk_pass_job *job, int64_t i)
@@ -19,18 +20,24 @@ KK_INLINE void kk_pass_split(const kk_pass_job *job, int64_t i, kk_tally *tally)
 {
   const kk_rows *a     = &job->a;
   const kk_int   left  = (kk_int)i - (job->split.block > 1 ? (kk_int)i % job->split.block : 0);
-  const kk_int   right = left + job->split.block, end = a->end[i];
-  kk_int         p = a->begin[i];
-  while (p < end && a->col[p] < left) p++;
-  const kk_int lower_end = p;
-  while (p < end && a->col[p] >= left && a->col[p] < right) p++;
+  const kk_int   begin = a->begin[i], end = a->end[i], lower_end = kk_first_at_least(a->col, begin, end, left);
+  kk_int         p = lower_end;
+  while (p < end && a->col[p] < left + job->split.block) p++;
   job->split.lower_end[i]   = lower_end;
   job->split.upper_begin[i] = p;
-  tally->sum += (unsigned long long)(lower_end - a->begin[i]);
+  tally->sum += (unsigned long long)(lower_end - begin);
   tally->second_sum += (unsigned long long)(end - p);
   if (p == lower_end) kk_report_row(job, i, tally);
-  while (p < end && a->col[p] >= right) p++;
-  if (p < end) tally->flags |= KK_FOUND_STRAY;
+}
+
+/* Entry p descends if its column is below the one before. In a sorted matrix only the first entries of rows do. */
+KK_INLINE void kk_pass_descents(const kk_pass_job *job, int64_t item, kk_tally *tally)
+{
+  const kk_rows *a = &job->a;
+  if (item < a->nnz && item > 0) tally->sum += a->col[item - 1] > a->col[item];
+  if (item >= a->rows) return;
+  const kk_int p = a->begin[item];
+  if (p > 0 && p < a->end[item]) tally->sum -= a->col[p - 1] > a->col[p];
 }
 
 KK_INLINE kk_real kk_norm1(const kk_scalar *val, int64_t p, int64_t end)
@@ -61,7 +68,10 @@ KK_INLINE void kk_pass_diagonal(const kk_pass_job *job, int64_t i, kk_tally *tal
   if (kk_is_zero(d)) kk_report_row(job, i, tally);
   job->split.inverse[i] = kk_is_zero(d) ? d : kk_div(kk_one(), d);
   if (tally->flags) return;
-  const kk_real others = kk_norm1(a->val, a->begin[i], lower_end) + kk_norm1(a->val, upper_begin, a->end[i]);
+  /* A very long row would hold up the pass, and it is safe to assume the worst. */
+  const kk_real others = a->end[i] - a->begin[i] > KK_PIECE
+                             ? INFINITY
+                             : kk_norm1(a->val, a->begin[i], lower_end) + kk_norm1(a->val, upper_begin, a->end[i]);
   if (others > (kk_real)1.0001 * kk_abs(d)) tally->flags |= KK_FOUND_UNDOMINATED;
 }
 

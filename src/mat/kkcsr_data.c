@@ -80,8 +80,8 @@ static PetscErrorCode TakePattern(Mat block, kk_context *ctx, Mat_KKCSR *kk)
   PetscCall(KKMatGetCSR(block, ctx, &kk->csr));
   PetscCallKK(ctx, kk_matrix_create(ctx, &kk->csr, &kk->matrix));
   if (kk->user_arrays) kk_matrix_set_pack_after(kk->matrix, KK_PACK_NEVER);
-  else if (kk->twin) kk_matrix_set_pack_after(kk->matrix, 0);
-  else if (KKOptions.pack_after >= 0) kk_matrix_set_pack_after(kk->matrix, KKOptions.pack_after);
+  else if (KKOptions.pack_after >= 0) kk_matrix_set_pack_after(kk->matrix, kk->twin ? 0 : KKOptions.pack_after);
+  else if (kk->twin) kk_matrix_set_pack_after(kk->matrix, KK_PACK_SOON);
   if (kk->twin) kk_matrix_allow_narrow(kk->matrix);
   if (!kk->record) PetscCall(KKRecordOpen("kkcsr", (PetscObject)block, &kk->record));
   kk->stamp = KKMatStampOf(block, ctx);

@@ -274,6 +274,23 @@ static void bad_diagonals_and_damping(kk_context *ctx)
     }
 }
 
+static void refuses_unsorted_rows(kk_context *ctx)
+{
+  const kk_gs_options options = kk_gs_defaults();
+  kk_csr              host    = test_pattern_csr(BANDED, 3000, 3000, true);
+  kk_int             *col = (kk_int *)host.col, p = host.row_start[2000];
+  while (col[p + 1] < col[p]) p++;
+  const kk_int kept = col[p];
+  col[p] = col[p + 1], col[p + 1] = kept;
+  kk_csr a  = test_upload_csr(ctx, &host);
+  kk_gs *gs = NULL;
+  CHECK_OK(kk_gs_create(ctx, &options, &gs));
+  CHECK(kk_gs_setup(gs, &a, NULL, false) == KK_ERROR_ARGUMENT && strstr(kk_context_error(ctx), "sorted"),
+        "an unsorted row was accepted");
+  kk_gs_destroy(gs);
+  test_free_csr(ctx, &a), test_free_csr(NULL, &host);
+}
+
 /* Large enough for threads to stagger their sweeps, which must give the bits of one thread. */
 static void agrees_with_one_thread(kk_context *ctx)
 {
@@ -335,6 +352,7 @@ int main(void)
 {
   test_on_every_context(known_results);
   test_on_every_context(bad_diagonals_and_damping);
+  test_on_every_context(refuses_unsorted_rows);
   test_on_every_context(random_cases);
   test_on_every_context(agrees_with_one_thread);
   test_on_every_context(survives_failed_allocations);

@@ -172,7 +172,7 @@ static void survives_failed_allocations(kk_context *ctx)
 /* Packing waits for a count of products, and new values need no new analysis. */
 static void packs_when_it_pays(kk_context *ctx)
 {
-  kk_csr     host = test_pattern_csr(BANDED, 60000, 60000, false), a = test_upload_csr(ctx, &host);
+  kk_csr     host = test_pattern_csr(BANDED, 130000, 130000, false), a = test_upload_csr(ctx, &host);
   kk_scalar *x = test_upload(ctx, host.val, a.cols, sizeof(*x)), *y = test_upload(ctx, host.val, a.rows, sizeof(*y));
   kk_matrix *m = NULL;
   CHECK_OK(kk_matrix_create(ctx, &a, &m));
@@ -194,6 +194,22 @@ static void packs_when_it_pays(kk_context *ctx)
   test_free_csr(ctx, &a), test_free_csr(NULL, &host);
 }
 
+/* A dense row is packed at once where it would hold up the CSR kernel, and a small matrix never where that is as fast. */
+static void packs_by_shape(kk_context *ctx)
+{
+  const bool device = ctx != ctx->host;
+  for (int lopsided = 0; lopsided < 2; lopsided++) {
+    kk_csr host = test_pattern_csr(lopsided ? POWER_LAW : BANDED, 200, 20000, false), a = test_upload_csr(ctx, &host);
+    kk_matrix *m = NULL;
+    CHECK_OK(kk_matrix_create(ctx, &a, &m));
+    kk_matrix_set_pack_after(m, KK_PACK_SOON);
+    for (int product = 0; product < (device ? 20 : 1); product++) check_product(ctx, m, &host, KK_NO_TRANSPOSE, 0);
+    CHECK(kk_matrix_describe(m).packs == (lopsided || !device), "the form is '%s'", kk_matrix_describe(m).form);
+    kk_matrix_destroy(m);
+    test_free_csr(ctx, &a), test_free_csr(NULL, &host);
+  }
+}
+
 int main(void)
 {
   test_on_every_context(every_form);
@@ -202,5 +218,6 @@ int main(void)
   test_on_every_context(rounds_if_allowed);
   test_on_every_context(survives_failed_allocations);
   test_on_every_context(packs_when_it_pays);
+  test_on_every_context(packs_by_shape);
   return 0;
 }

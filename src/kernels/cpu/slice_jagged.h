@@ -14,6 +14,15 @@ KK_INLINE void kk_jagged_prefetch(const kk_packed *a, int64_t p, bool narrow)
   kk_prefetch(a->jagged.low, (p + AHEAD) * 2, 1);
 }
 
+/* The columns of a wide slice are scattered, and a gather would wait for few of them at a time. */
+KK_INLINE void kk_jagged_prefetch_vector(const kk_packed *a, int64_t s, const kk_scalar *x)
+{
+  const kk_jagged *form = &a->jagged;
+  if (s * KK_SLICE >= a->rows || !form->wide[s]) return;
+  for (int64_t p = form->start[s]; p < form->start[s + 1]; p++)
+    __builtin_prefetch(x + kk_wide_column(form->high[p], form->low[p]), 0, 2);
+}
+
 /* Four rows at a time, with their sums in registers. */
 KK_INLINE void kk_jagged_fours(const kk_packed *a, int64_t s, bool narrow, bool wide, const kk_scalar *x,
                                kk_scalar *KK_RESTRICT sum)

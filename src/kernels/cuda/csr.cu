@@ -20,12 +20,13 @@ static __global__ void multiply_kernel(const __grid_constant__ kk_product job, i
 {
   __shared__ bool      left[KK_BLOCK];
   __shared__ kk_scalar partial[KK_BLOCK / KK_WARP];
-  const int            lanes = 1 << shift, lane = static_cast<int>(threadIdx.x) & (lanes - 1);
-  const int64_t        item = kk_thread_index() >> shift;
-  const kk_span        row  = item < count ? row_of(job, item) : kk_span{};
-  const bool           mine = row.end - row.begin <= 64 * lanes;
-  const kk_scalar      sum  = kk_lanes_sum(
-            kk_lane_dot(job.a.col, job.a.val, int64_t{row.begin} + lane, mine ? row.end : 0, lanes, job.x), lanes);
+  kk_await_earlier_kernels();
+  const int       lanes = 1 << shift, lane = static_cast<int>(threadIdx.x) & (lanes - 1);
+  const int64_t   item = kk_thread_index() >> shift;
+  const kk_span   row  = item < count ? row_of(job, item) : kk_span{};
+  const bool      mine = row.end - row.begin <= 64 * lanes;
+  const kk_scalar sum  = kk_lanes_sum(
+       kk_lane_dot(job.a.col, job.a.val, int64_t{row.begin} + lane, mine ? row.end : 0, lanes, job.x), lanes);
   if (item < count && mine && lane == 0) store_row(job, row.row, sum);
 
   left[threadIdx.x] = !mine;
@@ -48,7 +49,9 @@ static kk_status multiply(kk_context *ctx, const kk_product *product)
   const int64_t count = product->list ? product->listed : product->a.rows;
   int           shift = 0;
   while (shift < 5 && (4 * count << shift) < product->a.nnz) shift++;
-  return kk_launch(ctx, multiply_kernel, count << shift, *product, count, shift);
+  /* A small matrix leaves lanes to spare. */
+  while (shift < 5 && (count << shift) < kk_min(product->a.nnz, int64_t{256} * ctx->multiprocessors)) shift++;
+  return kk_launch_early(ctx, multiply_kernel, count << shift, *product, count, shift);
 }
 
 /* The number of entries of an ascending array that are below a value. */
@@ -99,4 +102,4 @@ static kk_status transpose(kk_context *ctx, const kk_csr *a, const kk_rearranged
   return status;
 }
 
-KK_CUDA_TABLE(kk_csr_ops) = {multiply, nullptr, transpose, 100000000};
+KK_CUDA_TABLE(kk_csr_ops) = {multiply, nullptr, transpose, 100000000, 1000000, 128, 8192};

@@ -41,6 +41,17 @@ template <typename T> static __device__ __forceinline__ unsigned kk_stream_bits_
   return result;
 }
 
+static __device__ __forceinline__ kk_int kk_load_index_if(bool on, const kk_int *address)
+{
+  kk_int result = 0;
+#if KK_INDEX64
+  KK_LOAD_IF("ld.global.s64", "l", result, on, address);
+#else
+  KK_LOAD_IF("ld.global.s32", "r", result, on, address);
+#endif
+  return result;
+}
+
 /* Keeps a pointer in registers, where the compiler would work it out again for each load. */
 template <typename T> static __device__ __forceinline__ const T *kk_pinned(const T *pointer)
 {

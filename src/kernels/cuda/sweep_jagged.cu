@@ -21,6 +21,7 @@ static __global__ void pieces_kernel(const __grid_constant__ kk_jagged form, kk_
                                      int64_t ldx, int columns)
 {
   const int64_t k = pieces.begin + kk_thread_index() / KK_WARP;
+  kk_await_earlier_kernels();
   if (k >= pieces.end) return;
   const kk_piece piece = form.piece[k];
   for (int64_t c = 0; c < columns; c++) {
@@ -41,6 +42,8 @@ static __device__ kk_scalar sum_long_rows(const kk_jagged &form, int64_t i, bool
     const int    owner = __ffs(static_cast<int>(rest)) - 1;
     const kk_int begin = __shfl_sync(KK_FULL_WARP, row.begin, owner), end = __shfl_sync(KK_FULL_WARP, row.end, owner);
     kk_scalar    part = kk_zero();
+
+#pragma unroll 8
     for (kk_int piece = begin + lane; piece < end; piece += KK_WARP) part += piece_sum[piece];
     part = kk_lanes_sum(part, KK_WARP);
     if (lane == owner) sum = part;
@@ -163,8 +166,8 @@ kk_status kk_sweep_jagged(kk_context *ctx, kk_sweep_grid grid)
     steps                   = kk_max(steps, a->nnz / kk_max(1, a->rows));
     irregular               = irregular || a->jagged.high || a->jagged.long_rows;
     const kk_span pieces    = kk_packed_pieces(a, sweep.first, sweep.last);
-    KK_TRY(kk_launch(ctx, pieces_kernel, int64_t{pieces.end - pieces.begin} * KK_WARP, a->jagged, pieces, sweep.x,
-                     sweep.ldx, static_cast<int>(kk_max(1, sweep.columns))));
+    KK_TRY(kk_launch_early(ctx, pieces_kernel, int64_t{pieces.end - pieces.begin} * KK_WARP, a->jagged, pieces, sweep.x,
+                           sweep.ldx, static_cast<int>(kk_max(1, sweep.columns))));
   }
   if (sweep.a[0]->narrow)
     return irregular ? launch<!KK_SINGLE, true>(ctx, steps, job) : launch<!KK_SINGLE, false>(ctx, steps, job);

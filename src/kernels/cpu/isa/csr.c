@@ -155,4 +155,4 @@ static kk_status transpose(kk_context *ctx, const kk_csr *a, const kk_rearranged
   return KK_SUCCESS;
 }
 
-KK_ISA_TABLE(kk_csr_ops) = {multiply, scatter, transpose, 100000};
+KK_ISA_TABLE(kk_csr_ops) = {multiply, scatter, transpose, 100000, 0, INT64_MAX, INT64_MAX};

@@ -34,8 +34,9 @@ static void run_share(void *argument, kk_team team)
   team_pass    *work   = argument;
   const int64_t slices = kk_slices(work->count), first = kk_team_share(team, team.rank, slices) * KK_SLICE;
   const int64_t last = kk_min(work->count, kk_team_share(team, team.rank + 1, slices) * KK_SLICE);
-  /* The passes that new values repeat get a loop of their own. */
+  /* The longest passes get a loop of their own. */
   if (work->pass == KK_PASS_GATHER) run_items(KK_PASS_GATHER, work->job, first, last);
+  else if (work->pass == KK_PASS_DESCENTS) combine(work, run_items(KK_PASS_DESCENTS, work->job, first, last));
   else if (work->pass == KK_PASS_DIAGONAL) combine(work, run_items(KK_PASS_DIAGONAL, work->job, first, last));
   else combine(work, run_items(work->pass, work->job, first, last));
 }

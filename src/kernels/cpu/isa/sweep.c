@@ -38,6 +38,7 @@ static __attribute__((noinline)) void add_jagged_slice(const kk_packed *a, int64
 
   const kk_jagged *form = &a->jagged;
   kk_scalar        sum[KK_SLICE];
+  kk_jagged_prefetch_vector(a, i / KK_SLICE + 1, x);
   if (!KK_SINGLE && a->narrow) kk_jagged_slice(a, i / KK_SLICE, true, x, sum);
   else kk_jagged_slice(a, i / KK_SLICE, false, x, sum);
   for (int l = 0; l < KK_SLICE; l++) products[l] += sum[form->rank[i + l] % KK_SLICE];
