@@ -137,6 +137,15 @@ static PetscErrorCode Prepare(PC pc, PetscBool transpose)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* KSPSolve() calls this and then reads the failed reason, which must not be that of a matrix repaired since. */
+static PetscErrorCode PCSetUpOnBlocks_KKGS(PC pc)
+{
+  PetscFunctionBegin;
+  if (pc->failedreason) PetscCall(PCSetUp(pc));
+  if (pc->failedreason) PetscCall(Prepare(pc, PETSC_FALSE));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 static PetscErrorCode SweepArrays(PC pc, PetscBool transpose, PetscKKDirection direction, PetscInt columns,
                                   const kk_scalar *b, PetscInt ldb, PetscBool add, kk_scalar *x, PetscInt ldx)
 {
@@ -319,6 +328,7 @@ PetscErrorCode PCCreate_KKGS(PC pc, kk_gs_method method)
   s->options.method       = method;
   pc->data                = s;
   pc->ops->setup          = PCSetUp_KKGS;
+  pc->ops->setuponblocks  = PCSetUpOnBlocks_KKGS;
   pc->ops->apply          = PCApply_KKGS;
   pc->ops->applytranspose = PCApplyTranspose_KKGS;
   pc->ops->matapply       = PCMatApply_KKGS;
