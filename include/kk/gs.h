@@ -46,7 +46,7 @@ KK_API void      kk_gs_destroy(kk_gs *gs);
 
    outside is NULL, or for the two-stage and multicolour methods a matrix with the same rows, such as their coupling to
    other processes. Where the 1-norm of its row exceeds 2/3 of the modulus of the diagonal entry, that modulus
-   grows by half of the norm (l1 Gauss-Seidel).
+   grows by half of the norm (l1 Gauss-Seidel), and a row of zeros gets the diagonal 1.
 
    After KK_ERROR_MISSING_DIAGONAL or KK_ERROR_ZERO_PIVOT, kk_gs_describe() has the row. */
 KK_API kk_status kk_gs_setup(kk_gs *gs, const kk_csr *a, const kk_csr *outside, bool same_pattern);

@@ -116,7 +116,7 @@ static kk_status update_transposed(kk_gs *gs, bool conjugate, kk_gs **result)
     kk_csr csr;
     t->gs->options.inner_damping = gs->info.damping;
     KK_TRY(kk_rearranged_refresh(gs->ctx, gs->a.val, conjugate, &t->copy, &csr));
-    KK_TRY(kk_gs_setup(t->gs, &csr, gs->outside.nnz ? &gs->outside : NULL, true));
+    KK_TRY(kk_gs_setup(t->gs, &csr, gs->outside.rows ? &gs->outside : NULL, true));
     t->stale = false;
   }
   *result = t->gs;

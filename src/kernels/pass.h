@@ -83,7 +83,7 @@ typedef struct {
     struct {
       kk_int        block;
       const kk_int *name;    /* NULL, or each row's number in reports; negative for an empty row that only pads */
-      kk_rows       outside; /* adds to the diagonal, by the rows' names, if it has entries */
+      kk_rows       outside; /* adds to the diagonal, by the rows' names, if it has rows */
       kk_int       *lower_end, *upper_begin;
       kk_scalar    *inverse;
       kk_scalar    *factors, *pivots; /* block * block a block: P B^T = L U and P, by columns */

@@ -47,13 +47,15 @@ KK_INLINE kk_real kk_norm1(const kk_scalar *val, int64_t p, int64_t end)
   return sum;
 }
 
-/* Row i's diagonal entry d, with its modulus grown for the row's couplings to the outside. */
+/* Row i's diagonal entry d, with its modulus grown for the row's couplings to the outside. A row of zeros, which
+   coarsening can leave behind, gets 1. */
 KK_INLINE kk_scalar kk_l1_diagonal(const kk_pass_job *job, int64_t i, kk_scalar d)
 {
   const kk_rows *outside = &job->split.outside;
   const int64_t  name    = kk_row_name(job, i);
-  if (!outside->nnz || name < 0) return d;
-  const kk_real growth = kk_norm1(outside->val, outside->begin[name], outside->end[name]) / 2;
+  if (!outside->rows || name < 0) return d;
+  const kk_real growth = outside->nnz ? kk_norm1(outside->val, outside->begin[name], outside->end[name]) / 2 : 0;
+  if (kk_is_zero(d) && growth == 0 && kk_norm1(job->a.val, job->a.begin[i], job->a.end[i]) == 0) return kk_one();
   if (3 * growth <= kk_abs(d)) return d;
   return kk_is_zero(d) ? kk_make(growth, 0) : (1 + growth / kk_abs(d)) * d;
 }

@@ -44,8 +44,10 @@ static PetscErrorCode Rebuild(PC pc, kk_context *ctx, Mat block, Mat outside, kk
   if (!s->gs) PetscCall(Create(pc, ctx));
   PetscCall(KKMatGetCSR(block, ctx, &a));
   if (outside) PetscCall(KKMatGetCSR(outside, ctx, &b));
+  else b = (kk_csr){.rows = a.rows, .row_start = a.row_start};
+  const PetscBool l1 = (PetscBool)(outside || (s->l1 && s->options.method != KK_GS_EXACT));
   PetscCall(KKKernelsBegin(ctx));
-  *status = kk_gs_setup(s->gs, &a, outside ? &b : NULL, true);
+  *status = kk_gs_setup(s->gs, &a, l1 ? &b : NULL, true);
   PetscCall(KKKernelsEnd(ctx, a.nnz));
   const kk_gs_info info = kk_gs_describe(s->gs);
   if (info.bad_row < 0) PetscCallKK(ctx, *status);

@@ -241,6 +241,22 @@ static PetscErrorCode SurvivesCoupling(const Problem *p, const char cycle[])
   PetscFunctionReturn(0);
 }
 
+/* GAMG can leave rows of zeros on a coarse level. */
+static PetscErrorCode PassesOverZeroRows(const Problem *p, const char cycle[])
+{
+  const PetscInt row = 7;
+  Problem        q   = *p;
+
+  PetscFunctionBeginUser;
+  PetscCall(MatDuplicate(p->A, MAT_COPY_VALUES, &q.A));
+  PetscCall(MatShift(q.A, 20));
+  PetscCall(MatZeroRowsColumns(q.A, 1, &row, 0, NULL, NULL));
+  q.P = q.A;
+  PetscCall(Converges(&q, cycle, 10, TOLERANCE));
+  PetscCall(MatDestroy(&q.A));
+  PetscFunctionReturn(0);
+}
+
 static PetscErrorCode RefusesOtherPC(const Problem *p)
 {
   KSP ksp;
@@ -292,6 +308,8 @@ static PetscErrorCode Body(void)
   PetscCall(Repeats(&p, MG "-pc_mg_cycle_type w -pc_mg_distinct_smoothup -mg_levels_up_ksp_type kksmooth"));
   PetscCall(Narrows(&p, MG, PETSC_TRUE));
   PetscCall(Narrows(&p, MG "-pc_mg_cycle_type w", PETSC_FALSE));
+  PetscCall(PassesOverZeroRows(&p, MG "-ksp_type kkcg"));
+  PetscCall(PassesOverZeroRows(&p, MG "-ksp_type kkcg -mg_levels_pc_type kkmcgs"));
   p.A = p.P = windy;
   PetscCall(MatchesSpelledOut(&p, MG));
   PetscCall(IsAdjoint(&p, MG, PETSC_TRUE));
