@@ -3,7 +3,7 @@
 #include <kk/vector.h>
 
 /* Below this many entries for each rank a call costs more than its arithmetic, and PETSc's own does as well as ours. */
-enum { LEAST_ENTRIES = 2000, BATCH = 32 };
+enum { LEAST_ENTRIES = 2000 };
 
 static PetscBool OnDevice(Vec v)
 {
@@ -53,15 +53,7 @@ PetscErrorCode KKVecSumOverRanks(Vec v, PetscInt count, PetscScalar sums[])
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* The arrays of one kernel call: a lead vector, and up to BATCH others that are only read. */
-typedef struct {
-  kk_context      *ctx;
-  PetscInt         n, count;
-  KKArray          lead, other[BATCH];
-  const kk_scalar *data[BATCH];
-} Operands;
-
-static PetscErrorCode OperandsGet(Vec lead, KKAccess access, PetscInt count, const Vec other[], Operands *o)
+static PetscErrorCode OperandsGet(Vec lead, KKAccess access, PetscInt count, const Vec other[], KKOperands *o)
 {
   PetscFunctionBegin;
   PetscCall(KKGetContext(OnDevice(lead), &o->ctx));
@@ -72,26 +64,28 @@ static PetscErrorCode OperandsGet(Vec lead, KKAccess access, PetscInt count, con
     o->data[j] = o->other[j].data;
   }
   PetscCall(KKVecGetArray(o->ctx, lead, access, &o->lead));
+  if (KKOptions.check) PetscCall(KKOperandsCopy(o));
   PetscCall(KKKernelsBegin(o->ctx));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode OperandsRestore(Operands *o, PetscInt flops_per_entry)
+static PetscErrorCode OperandsRestore(KKOperands *o, PetscInt flops_per_entry)
 {
   PetscFunctionBegin;
   PetscCall(KKKernelsEnd(o->ctx, (PetscLogDouble)flops_per_entry * (PetscLogDouble)o->n));
   for (PetscInt j = 0; j < o->count; j++) PetscCall(KKVecRestoreArray(&o->other[j]));
   PetscCall(KKVecRestoreArray(&o->lead));
+  for (PetscInt j = 0; KKOptions.check && j <= o->count; j++) PetscCall(VecDestroy(&o->copy[j]));
   KKServed(NULL, PETSCKK_OP_VECTOR);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* y = beta y + the sum of alpha[j] x[j], for count <= BATCH. A vector whose coefficient is zero is not read. */
+/* y = beta y + the sum of alpha[j] x[j], for count <= KK_BATCH. A vector whose coefficient is zero is not read. */
 static PetscErrorCode Combine(Vec y, PetscScalar beta, PetscInt count, const PetscScalar alpha[], const Vec x[])
 {
-  Operands    o;
-  Vec         terms[BATCH] = {NULL};
-  PetscScalar factors[BATCH];
+  KKOperands  o;
+  Vec         terms[KK_BATCH] = {NULL};
+  PetscScalar factors[KK_BATCH];
   PetscInt    kept = 0, flops = beta == 0.0 ? -1 : beta != 1.0;
 
   PetscFunctionBegin;
@@ -103,6 +97,7 @@ static PetscErrorCode Combine(Vec y, PetscScalar beta, PetscInt count, const Pet
   }
   PetscCall(OperandsGet(y, beta == 0.0 ? KK_WRITE : KK_READ_WRITE, kept, terms, &o));
   PetscCallKK(o.ctx, kk_vector_combine(o.ctx, o.n, kept, factors, o.data, beta, o.lead.data));
+  if (KKOptions.check) PetscCall(KKCheckCombine(&o, beta, factors));
   PetscCall(OperandsRestore(&o, PetscMax(flops, 0)));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -140,13 +135,14 @@ static PetscErrorCode VecAXPBYPCZ_KK(Vec z, PetscScalar alpha, PetscScalar beta,
 static PetscErrorCode VecMAXPY_KK(Vec y, PetscInt count, const PetscScalar alpha[], Vec x[])
 {
   PetscFunctionBegin;
-  for (PetscInt j = 0; j < count; j += BATCH) PetscCall(Combine(y, 1, PetscMin(BATCH, count - j), alpha + j, x + j));
+  for (PetscInt j = 0; j < count; j += KK_BATCH)
+    PetscCall(Combine(y, 1, PetscMin(KK_BATCH, count - j), alpha + j, x + j));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 static PetscErrorCode VecSet_KK(Vec x, PetscScalar value)
 {
-  Operands o;
+  KKOperands o;
 
   PetscFunctionBegin;
   PetscCall(OperandsGet(x, KK_WRITE, 0, NULL, &o));
@@ -157,7 +153,7 @@ static PetscErrorCode VecSet_KK(Vec x, PetscScalar value)
 
 static PetscErrorCode VecCopy_KK(Vec x, Vec y)
 {
-  Operands o;
+  KKOperands o;
 
   PetscFunctionBegin;
   PetscCall(OperandsGet(y, KK_WRITE, 1, &x, &o));
@@ -168,11 +164,12 @@ static PetscErrorCode VecCopy_KK(Vec x, Vec y)
 
 static PetscErrorCode Pointwise(Vec w, Vec x, Vec y, PetscBool divide)
 {
-  Operands o;
+  KKOperands o;
 
   PetscFunctionBegin;
   PetscCall(OperandsGet(w, w == x || w == y ? KK_READ_WRITE : KK_WRITE, 2, (Vec[]){x, y}, &o));
   PetscCallKK(o.ctx, (divide ? kk_vector_divide : kk_vector_multiply)(o.ctx, o.n, o.data[0], o.data[1], o.lead.data));
+  if (KKOptions.check) PetscCall(KKCheckPointwise(&o, divide));
   PetscCall(OperandsRestore(&o, 1));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -191,12 +188,13 @@ typedef enum { TRANSPOSED = 0, CONJUGATED = 1, ALL_RANKS = 2 } DotFlags;
 
 static PetscErrorCode Dots(Vec x, PetscInt count, const Vec y[], int flags, PetscScalar dots[])
 {
-  Operands o;
+  KKOperands o;
 
   PetscFunctionBegin;
-  for (PetscInt j = 0; j < count; j += BATCH) {
-    PetscCall(OperandsGet(x, KK_READ, PetscMin(BATCH, count - j), y + j, &o));
+  for (PetscInt j = 0; j < count; j += KK_BATCH) {
+    PetscCall(OperandsGet(x, KK_READ, PetscMin(KK_BATCH, count - j), y + j, &o));
     PetscCallKK(o.ctx, kk_vector_dots(o.ctx, o.n, o.lead.data, o.count, o.data, flags & CONJUGATED, dots + j));
+    if (KKOptions.check) PetscCall(KKCheckDots(&o, (PetscBool)(flags & CONJUGATED), dots + j));
     PetscCall(OperandsRestore(&o, 2 * o.count));
   }
   if (flags & ALL_RANKS) PetscCall(KKVecSumOverRanks(x, count, dots));
@@ -262,7 +260,7 @@ static PetscErrorCode Norm(Vec x, NormType type, int flags, PetscReal *norm)
 
   PetscFunctionBegin;
   if (type == NORM_2 || type == NORM_FROBENIUS) {
-    const PetscReal least = (PetscReal)(KK_SINGLE ? FLT_MIN : DBL_MIN) / (KK_EPSILON * KK_EPSILON);
+    const PetscReal least = KK_LEAST_REAL / (KK_EPSILON * KK_EPSILON);
     PetscScalar     square;
     PetscCall(Dots(x, 1, &x, flags | CONJUGATED, &square));
     *norm = PetscSqrtReal(PetscRealPart(square));

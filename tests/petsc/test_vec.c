@@ -1,6 +1,7 @@
 /* Vector operations with the switch on against PETSc's own, and the ways in which a vector comes to have them. */
 // test: 1 -kk_backend serial
 // test: 1
+// test: 1 -kk_check
 // test: 2 -kk_threads 2
 #include "harness.h"
 #include <petsc/private/petscimpl.h>
