@@ -1,8 +1,10 @@
 /* Whole solves. Each side tries its candidates, which are strings of PETSc options, and its best time counts.
-   -SUITE_stock and -SUITE_ours replace the candidates of a suite, each after a semicolon: -cg_ours ";-pc_type sor". */
+   -SUITE_stock and -SUITE_ours replace the candidates of a suite, each after a semicolon: -cg_ours ";-pc_type sor".
+   A candidate that begins with + changes the levels of the multigrid solver before it, and inherits its set-up. */
 #include "bench.h"
 
 #define TOLERANCE (KK_SINGLE ? 1e-4 : 1e-8)
+#define ONCE      "-mg_levels_ksp_max_it 1"
 #define SMOOTHER  "-pc_type gamg -mg_levels_ksp_type kksmooth"
 
 enum { LENGTH = 2048 };
@@ -15,6 +17,8 @@ typedef struct {
 typedef struct {
   const char *common, *options;
   KSP         ksp;
+  Mat         A;    /* owned on our side */
+  PetscBool   kept; /* the next candidate goes on with this solver */
   Timing      time;
 } Trial;
 
@@ -50,17 +54,41 @@ static PetscErrorCode UseOptions(const char options[], PetscBool set)
   PetscFunctionReturn(0);
 }
 
+static PetscErrorCode ChangeLevels(BenchCase *c, void *ksp)
+{
+  PC       pc;
+  PetscInt levels;
+
+  PetscFunctionBeginUser;
+  PetscCall(KSPGetPC(ksp, &pc));
+  PetscCall(PCMGGetLevels(pc, &levels));
+  for (PetscInt l = 0; l < levels; l++) {
+    KSP level;
+    PetscCall(PCMGGetSmoother(pc, l, &level));
+    PetscCall(KSPSetFromOptions(level));
+    PetscCall(SetUp(c, level));
+  }
+  PetscFunctionReturn(0);
+}
+
 static PetscErrorCode Begin(BenchCase *c, Mat A, Trial *t)
 {
   PetscFunctionBeginUser;
   PetscCall(UseOptions(t->common, PETSC_TRUE));
   PetscCall(UseOptions(t->options, PETSC_TRUE));
-  PetscCall(KSPCreate(c->comm, &t->ksp));
-  PetscCall(KSPSetOptionsPrefix(t->ksp, "solve_"));
-  PetscCall(KSPSetOperators(t->ksp, A, A));
-  PetscCall(KSPSetTolerances(t->ksp, TOLERANCE, 0, PETSC_DEFAULT, 10000));
-  PetscCall(KSPSetFromOptions(t->ksp));
-  PetscCall(BenchTimeOnce(c, SetUp, t->ksp, &t->time.setup));
+  if (t->ksp) {
+    /* What the earlier candidate left to its first solve was set-up too. */
+    const double inherited = t->time.setup + t->time.first - t->time.solve;
+    PetscCall(BenchTimeOnce(c, ChangeLevels, t->ksp, &t->time.setup));
+    t->time.setup += inherited;
+  } else {
+    PetscCall(KSPCreate(c->comm, &t->ksp));
+    PetscCall(KSPSetOptionsPrefix(t->ksp, "solve_"));
+    PetscCall(KSPSetOperators(t->ksp, A, A));
+    PetscCall(KSPSetTolerances(t->ksp, TOLERANCE, 0, PETSC_DEFAULT, 10000));
+    PetscCall(KSPSetFromOptions(t->ksp));
+    PetscCall(BenchTimeOnce(c, SetUp, t->ksp, &t->time.setup));
+  }
   PetscCall(BenchTimeOnce(c, Solve, t->ksp, &t->time.first));
   t->time.solve = t->time.first;
   PetscFunctionReturn(0);
@@ -80,7 +108,7 @@ static PetscErrorCode End(BenchCase *c, Mat A, Trial *t)
   PetscCall(VecDestroy(&r));
   t->time.residual = (double)(residual / size);
   PetscCall(KSPGetIterationNumber(t->ksp, &t->time.its));
-  PetscCall(KSPDestroy(&t->ksp));
+  if (!t->kept) PetscCall(KSPDestroy(&t->ksp));
   PetscCall(UseOptions(t->common, PETSC_FALSE));
   PetscCall(UseOptions(t->options, PETSC_FALSE));
   if (!bench.rehearsal)
@@ -95,14 +123,14 @@ static PetscErrorCode End(BenchCase *c, Mat A, Trial *t)
 static PetscErrorCode TimeSolves(BenchCase *c, void *trial)
 {
   Trial *t = trial;
-  Mat    A = c->A;
 
   PetscFunctionBeginUser;
-  if (c->side == BENCH_OURS) {
+  if (c->side == BENCH_OURS && !t->A) {
     /* Nothing is left of an earlier candidate's packing, and as on the stock side the matrix is on the device. */
-    PetscCall(BenchMatCreate(c, &A));
-    PetscCall(MatMult(A, c->x, c->y));
+    PetscCall(BenchMatCreate(c, &t->A));
+    PetscCall(MatMult(t->A, c->x, c->y));
   }
+  Mat A = t->A ? t->A : c->A;
   PetscCall(Begin(c, A, t));
   for (int k = 0; k < 3 && !bench.rehearsal; k++) {
     double seconds;
@@ -111,7 +139,7 @@ static PetscErrorCode TimeSolves(BenchCase *c, void *trial)
     t->time.solve = PetscMin(t->time.solve, seconds);
   }
   PetscCall(End(c, A, t));
-  if (c->side == BENCH_OURS) PetscCall(MatDestroy(&A));
+  if (!t->kept) PetscCall(MatDestroy(&t->A));
   PetscFunctionReturn(0);
 }
 
@@ -140,11 +168,12 @@ static PetscErrorCode Best(BenchSide side, const char suite[], const char candid
   PetscCall(PetscStrncpy(list, candidates, sizeof list));
   PetscCall(PetscSNPrintf(option, sizeof option, "-%s_%s", suite, side == BENCH_OURS ? "ours" : "stock"));
   PetscCall(PetscOptionsGetString(NULL, NULL, option, list, sizeof list, NULL));
-  *best = (Timing){NAN, NAN, NAN, NAN, 0};
+  *best   = (Timing){NAN, NAN, NAN, NAN, 0};
+  Trial t = {.common = side == BENCH_OURS ? "-ksp_type kkcg -ksp_norm_type unpreconditioned"
+                                          : "-ksp_type cg -ksp_norm_type unpreconditioned"};
   for (char *options = strtok_r(list, ";", &rest); options; options = strtok_r(NULL, ";", &rest)) {
-    Trial t = {.common  = side == BENCH_OURS ? "-ksp_type kkcg -ksp_norm_type unpreconditioned"
-                                             : "-ksp_type cg -ksp_norm_type unpreconditioned",
-               .options = options};
+    t.options = options;
+    t.kept    = (PetscBool)(rest && rest[0] == '+');
     if (bench.block_size == 1 && strstr(options, "pbjacobi")) continue;
     PetscCall(BenchRun(side, TimeSolves, &t));
     /* The recurrence's residual drifts from the true one by rounding. */
@@ -194,12 +223,12 @@ static PetscErrorCode Multigrid(void)
   PetscFunctionBeginUser;
   if (!bench.spd) PetscFunctionReturn(0);
   PetscCall(Best(BENCH_STOCK, "gamg",
-                 bench.device
-                     ? "-pc_type gamg;-pc_type gamg -mg_levels_ksp_max_it 1"
-                     : "-pc_type gamg;-pc_type gamg -mg_levels_ksp_max_it 1;-pc_type gamg -mg_levels_ksp_max_it 1 "
-                       "-mg_levels_ksp_type richardson -mg_levels_pc_type sor",
+                 bench.device ? "-pc_type gamg;+ " ONCE ";+ " ONCE
+                                " -mg_coarse_pc_type jacobi;+ -mg_levels_ksp_max_it 2 -mg_coarse_pc_type jacobi"
+                              : "-pc_type gamg;+ " ONCE ";+ " ONCE
+                                " -mg_levels_ksp_type richardson -mg_levels_pc_type sor",
                  &stock));
-  PetscCall(Best(BENCH_OURS, "gamg", SMOOTHER, &ours));
+  PetscCall(Best(BENCH_OURS, "gamg", bench.device ? SMOOTHER ";+ -mg_coarse_pc_type kkgs2" : SMOOTHER, &ours));
   PetscCall(Report("CG with GAMG", &ours, &stock));
   /* Set-up that either side leaves to its first solve counts too. */
   PetscCall(BenchSpeedup("GAMG's set-up", "stock's", ours.first - ours.solve, stock.first - stock.solve));
