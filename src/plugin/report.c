@@ -1,7 +1,7 @@
 /* Counts of what we served and declined, and the report at exit. */
 #include "plugin.h"
 
-enum { REASONS = 4 };
+enum { REASONS = 4, MOST_RECORDS = 500 };
 
 struct KKRecord {
   char           title[128], place[64], description[256];
@@ -26,7 +26,7 @@ static const char *const Operations[PETSCKK_OP_COUNT] = {[PETSCKK_OP_MULT]      
                                                          [PETSCKK_OP_DENSE]          = "dense triangle"};
 
 static KKRecord   Total, *Records;
-static PetscInt64 HostVectorBytes;
+static PetscInt64 HostVectorBytes, Unlisted;
 
 PetscErrorCode KKRecordOpen(const char kind[], PetscObject object, KKRecord **record)
 {
@@ -36,7 +36,10 @@ PetscErrorCode KKRecordOpen(const char kind[], PetscObject object, KKRecord **re
   PetscFunctionBegin;
   *record = NULL;
   if (!KKOptions.view) PetscFunctionReturn(PETSC_SUCCESS);
-  while (*link) link = &(*link)->next;
+  int listed = 0;
+  for (; *link; link = &(*link)->next) listed++;
+  Unlisted += listed == MOST_RECORDS;
+  if (listed == MOST_RECORDS) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(PetscNew(link));
   *record          = *link;
   (*link)->objects = 1;
@@ -107,7 +110,8 @@ void KKServed(KKRecord *record, PetscKKOperation operation)
 
 void KKDeclined(KKRecord *record, const char reason[])
 {
-  Decline(record ? record : &Total, reason, 1);
+  Decline(&Total, reason, 1);
+  if (record) Decline(record, reason, 1);
 }
 
 void KKHostVectorCopied(int64_t bytes)
@@ -155,8 +159,8 @@ static PetscErrorCode PrintCalls(const KKRecord *record)
                             record->served[op]));
   PetscCall(PetscPrintf(PETSC_COMM_SELF, "%s\n", printed ? "" : " nothing"));
   for (int k = 0; k < REASONS && record->reasons[k]; k++)
-    PetscCall(PetscPrintf(PETSC_COMM_SELF, "    left to PETSc: %" PetscInt64_FMT " (%s)\n", record->declined[k],
-                          record->reasons[k]));
+    PetscCall(PetscPrintf(PETSC_COMM_SELF, "    left to PETSc%s: %" PetscInt64_FMT " (%s)\n",
+                          record == &Total ? " on rank 0" : "", record->declined[k], record->reasons[k]));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -167,12 +171,13 @@ static PetscErrorCode PrintReport(PetscMPIInt ranks)
   for (const KKRecord *record = Records; record; record = record->next) {
     PetscCall(PetscPrintf(PETSC_COMM_SELF, "  %s", record->title));
     if (record->objects > 1) PetscCall(PetscPrintf(PETSC_COMM_SELF, " (%" PetscInt64_FMT " alike)", record->objects));
-    PetscCall(PetscPrintf(PETSC_COMM_SELF, ": %s\n", record->description));
+    PetscCall(PetscPrintf(PETSC_COMM_SELF, "%s%s\n", *record->description ? ": " : "", record->description));
     if (*record->place)
       PetscCall(PetscPrintf(PETSC_COMM_SELF, "    %s; %" PetscInt64_FMT " bytes added; set-up %.3g s\n", record->place,
                             record->bytes, record->setup_seconds));
     PetscCall(PrintCalls(record));
   }
+  if (Unlisted) PetscCall(PetscPrintf(PETSC_COMM_SELF, "  and more objects, past the first %d\n", MOST_RECORDS));
   PetscCall(PetscPrintf(PETSC_COMM_SELF, "  all objects on all ranks:\n"));
   PetscCall(PrintCalls(&Total));
   if (HostVectorBytes)
@@ -195,14 +200,15 @@ PetscErrorCode KKReportFinalize(void)
   for (int op = 0; op < PETSCKK_OP_COUNT; op++) served += Total.served[op];
   if (rank == 0 && KKOptions.view) PetscCall(PrintReport(ranks));
   if (rank == 0 && sums[1] && !served)
-    PetscCall(PetscFPrintf(PETSC_COMM_SELF, PETSC_STDERR,
-                           "petsckk was turned on and served no call. It serves AIJ matrices made after it is on.\n"));
+    PetscCall(PetscFPrintf(PETSC_COMM_SELF, PETSC_STDERR, "petsckk was turned on and served no call. It %s%s.\n",
+                           Total.reasons[0] ? "left to PETSc: " : "serves AIJ matrices made after it is on",
+                           Total.reasons[0] ? Total.reasons[0] : ""));
   while (Records) {
     KKRecord *record = Records;
     Records          = record->next;
     PetscCall(PetscFree(record));
   }
   Total           = (KKRecord){0};
-  HostVectorBytes = 0;
+  HostVectorBytes = Unlisted = 0;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
