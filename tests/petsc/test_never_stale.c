@@ -191,15 +191,30 @@ static PetscErrorCode CheckPreconditioners(const Subject *s, Users *u, const Den
   PetscFunctionReturn(0);
 }
 
+/* Before 3.25, PETSc's own sweep keeps an old diagonal after some changes, so there only ours is judged. */
+static PetscErrorCode Sweep(Users *u, int *judged)
+{
+  PetscInt64 before, after;
+
+  PetscFunctionBeginUser;
+  PetscCall(PetscKKGetCallCount(PETSCKK_OP_SOR, &before));
+  PetscCall(PCApply(u->sor, u->x, u->y[3]));
+  PetscCall(PetscKKGetCallCount(PETSCKK_OP_SOR, &after));
+  *judged = after > before || PETSC_VERSION_GE(3, 25, 0);
+  PetscCallMPI(MPI_Allreduce(MPI_IN_PLACE, judged, 1, MPI_INT, MPI_LAND, PETSC_COMM_WORLD));
+  PetscFunctionReturn(0);
+}
+
 static PetscErrorCode CheckAll(Subject *s, Users *u)
 {
   static Dense dense;
+  int judged;
 
   PetscFunctionBeginUser;
   PetscCall(MatMult(s->A, u->x, u->y[0]));
   PetscCall(MatMultTranspose(s->A, u->x, u->y[1]));
   PetscCall(MatResidual(s->A, u->x, u->x, u->y[2]));
-  PetscCall(PCApply(u->sor, u->x, u->y[3]));
+  PetscCall(Sweep(u, &judged));
   PetscCall(PCApply(u->frozen, u->x, u->y[4]));
   PetscCall(MatMatMult(s->A, u->X, MAT_REUSE_MATRIX, PETSC_DEFAULT, &u->AX));
   PetscCall(MatGetColumnVector(u->AX, u->y[5], 1));
@@ -207,7 +222,7 @@ static PetscErrorCode CheckAll(Subject *s, Users *u)
   PetscCall(ExpectResult("multiply", &dense, MULT, u->y[0]));
   PetscCall(ExpectResult("transposed multiply", &dense, TRANSPOSE, u->y[1]));
   PetscCall(ExpectResult("residual", &dense, RESIDUAL, u->y[2]));
-  PetscCall(ExpectResult("SOR that is never set up again", &dense, SWEEP, u->y[3]));
+  if (judged) PetscCall(ExpectResult("SOR that is never set up again", &dense, SWEEP, u->y[3]));
   PetscCall(TestVecClose("ILU that is never set up again", u->y[4], u->frozen_result, TOLERANCE));
   PetscCall(ExpectResult("block multiply", &dense, MULT, u->y[5]));
   PetscCall(TestServed(PETSCKK_OP_MULT));
@@ -262,6 +277,8 @@ static PetscErrorCode Body(void)
     PetscCall(UsersDestroy(&u));
     PetscCall(SubjectDestroy(&s));
   }
+  PetscCall(TestServed(PETSCKK_OP_SOR));
+  PetscCall(TestServed(PETSCKK_OP_SOLVE));
   PetscFunctionReturn(0);
 }
 
