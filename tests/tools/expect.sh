@@ -9,7 +9,9 @@ cd "$scratch"
 run() {
   local status=0
   last="${*:2}"
-  "${@:2}" >"$scratch/output" 2>&1 || status=$?
+  "${@:2}" >"$scratch/output" 2>"$scratch/errors" || status=$?
+  # mpiexec would mix the two streams within a line.
+  cat "$scratch/errors" >>"$scratch/output"
   ((status == $1)) || fail "exit status $status, not $1"
 }
 
