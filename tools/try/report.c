@@ -115,10 +115,10 @@ static void PrintLoadOption(void)
 static void PrintOptions(const Settings *settings, const Trial *trial)
 {
   printf("  ");
-  if (trial->ours) {
-    PrintLoadOption();
-    if (!strstr(trial->options, "-kk_enable")) printf("-kk_enable ");
-  } else if (settings->backend == PETSCKK_BACKEND_CUDA) printf("-mat_type aijcusparse -vec_type cuda ");
+  if (trial->ours) PrintLoadOption();
+  if (settings->backend == PETSCKK_BACKEND_CUDA)
+    printf("-mat_type %s ", trial->ours ? "kkcsr" : "aijcusparse -vec_type cuda");
+  else if (trial->ours && !strstr(trial->options, "-kk_enable")) printf("-kk_enable ");
   printf("%s%s -ksp_rtol %.3g\n", trial->options, TrialNormOption(trial), (double)settings->tolerance);
 }
 
