@@ -143,7 +143,8 @@ static PetscErrorCode TimeSolves(BenchCase *c, void *trial)
   PetscFunctionReturn(0);
 }
 
-static PetscErrorCode ReportTrial(BenchSide side, const Trial *t)
+/* Reports a candidate, and keeps what it has done best. */
+static PetscErrorCode Compete(BenchSide side, const Trial *t, Timing *best)
 {
   const char *const who = side == BENCH_OURS ? "ours" : "stock";
   char              measure[LENGTH];
@@ -155,6 +156,9 @@ static PetscErrorCode ReportTrial(BenchSide side, const Trial *t)
   PetscCall(BenchSeconds(measure, t->time.solve));
   PetscCall(PetscSNPrintf(measure, sizeof measure, "%s %s, with set-up", who, t->options));
   PetscCall(BenchSeconds(measure, t->time.setup + t->time.first));
+  const double total = fmin(best->first, t->time.setup + t->time.first);
+  if (!(t->time.solve >= best->solve)) *best = t->time;
+  best->first = total;
   PetscFunctionReturn(0);
 }
 
@@ -177,11 +181,10 @@ static PetscErrorCode Best(BenchSide side, const char suite[], const char candid
     if (bench.block_size == 1 && strstr(options, "pbjacobi")) continue;
     PetscCall(BenchRun(side, TimeSolves, &t));
     /* The recurrence's residual drifts from the true one by rounding. */
-    PetscCall(BenchExpect(options, t.time.residual, (KK_SINGLE ? 10 : 1.05) * TOLERANCE));
-    PetscCall(ReportTrial(side, &t));
-    const double total = fmin(best->first, t.time.setup + t.time.first);
-    if (!(t.time.solve >= best->solve)) *best = t.time;
-    best->first = total;
+    const double allowed = (KK_SINGLE ? 10 : 1.05) * TOLERANCE;
+    if (side == BENCH_OURS) PetscCall(BenchExpect(options, t.time.residual, allowed));
+    /* A candidate that breaks down does not compete. */
+    if (t.time.residual <= allowed) PetscCall(Compete(side, &t, best));
   }
   PetscFunctionReturn(0);
 }
