@@ -50,7 +50,9 @@ has '^PETSc( +[-0-9.e]+){3} +1 '
 has 'stock PETSc wins'
 lacks 'dll_append'
 
-run 0 "${try[@]}" 'un symmetric.mtx'
+run 0 "${try[@]}" 'un symmetric.mtx' -ksp_gmres_restart 50 -misspelt -options_left
+has 'Option left: name:-misspelt'
+lacks 'Option left: name:-ksp_gmres_restart'
 has '^petsckk .*-ksp_type gmres -pc_type kkgs2'
 lacks 'ksp_type cg|\[(failed|diverged|inaccurate|skipped):'
 

@@ -258,6 +258,27 @@ static PetscErrorCode PushOptions(const Trial *trial, PetscOptions *options)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* Tells the command line's options which of them were used, so that PETSc warns at exit of the others alone. */
+static PetscErrorCode PopOptions(PetscOptions *options)
+{
+  PetscInt count;
+  char   **names;
+
+  PetscFunctionBeginUser;
+  PetscCall(PetscOptionsPop());
+  PetscCall(PetscOptionsLeftGet(NULL, &count, &names, NULL));
+  for (PetscInt k = 0; k < count; k++) {
+    char      name[OPTIONS_LENGTH];
+    PetscBool used;
+    PetscCall(PetscOptionsUsed(*options, names[k], &used));
+    PetscCall(PetscSNPrintf(name, sizeof name, "-%s", names[k]));
+    if (used) PetscCall(PetscOptionsHasName(NULL, NULL, name, &used));
+  }
+  PetscCall(PetscOptionsLeftRestore(NULL, &count, &names, NULL));
+  PetscCall(PetscOptionsDestroy(options));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 PetscErrorCode TrialRun(const Settings *settings, const System *system, double limit, Trial *trial)
 {
   PetscOptions options;
@@ -279,7 +300,6 @@ PetscErrorCode TrialRun(const Settings *settings, const System *system, double l
     trial->setup = PetscMin(trial->setup, last.setup);
     trial->solve = PetscMin(trial->solve, last.solve);
   }
-  PetscCall(PetscOptionsPop());
-  PetscCall(PetscOptionsDestroy(&options));
+  PetscCall(PopOptions(&options));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
