@@ -22,7 +22,9 @@ from pathlib import Path
 FORCED = "-kk_pack_after 0 -kk_thread_threshold 0 -kk_threads 2 -kk_check"
 NUMBER = re.compile(r"(?<![\w.])[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?")
 # Lines that describe a type, and so differ by design.
-DESCRIPTION = re.compile(r"kkcsr|petsckk|kk factors|I-node|package used to perform factorization")
+DESCRIPTION = re.compile(
+    r"kkcsr|petsckk|Option left: name:-mat_type|kk factors|I-node|package used to perform factorization"
+)
 # Names that PETSc makes from addresses, and the suffixes of the device types.
 NOISE = re.compile(r"0x[0-9a-f]+(_\d+)?|(?<=aij)cusparse|(?<=seq)cuda|(?<=mpi)cuda|(?<=dense)cuda")
 REPORT = re.compile(r"petsckk [\d.]+, objects on rank 0.*\n(?:  .*\n)*")
@@ -65,11 +67,15 @@ def launch(args, row, program, options, seconds):
         for file in source.parent.glob("*"):
             if file.is_file() and (file.name in text or file.name == source.stem + "options"):
                 shutil.copy(file, folder)
-        command = ["timeout", "-k", "2", str(seconds), *launcher, program, *words]
+        # The ranks write to a file themselves, since Open MPI's forwarding of their output can lose part of a line.
+        output = Path(folder, "standard_output")
+        output.touch()
+        redirect = ["sh", "-c", 'exec "$@" >>"$0"', output]
+        command = ["timeout", "-k", "2", str(seconds), *launcher, *redirect, program, *words]
         done = subprocess.run(
             command, cwd=folder, stdin=subprocess.DEVNULL, capture_output=True, text=True, errors="replace", check=False
         )
-    return done.returncode, done.stdout, done.stderr
+        return done.returncode, output.read_text(errors="replace"), done.stderr
 
 
 def run_stock(args, row, program):
