@@ -48,6 +48,17 @@ static PetscErrorCode MatEliminateZeros_KKHost(Mat A, PetscBool keep)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+static PetscErrorCode MatLoad_KKHost(Mat A, PetscViewer viewer)
+{
+  Mat diagonal, offdiagonal;
+
+  PetscFunctionBegin;
+  PetscCall(KKMatGetBlocks(A, &diagonal, &offdiagonal));
+  PetscCall((diagonal == A ? Seq : Parallel)->load(A, viewer));
+  PetscCall(UseHostValues(A, KK_WRITE));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 static PetscErrorCode MatGetColumnReductions_KKHost(Mat A, PetscInt type, PetscReal reductions[])
 {
   PetscFunctionBegin;
@@ -124,6 +135,7 @@ PetscErrorCode KKMatGuardHostValues(Mat A, PetscBool sequential, const struct _M
   PetscFunctionBegin;
   *(sequential ? &Seq : &Parallel) = parent;
   STAND_IN(eliminatezeros, MatEliminateZeros_KKHost);
+  STAND_IN(load, MatLoad_KKHost);
   if (!sequential) {
     STAND_IN(getmultiprocblock, MatGetMultiProcBlock_KKHost);
     PetscFunctionReturn(PETSC_SUCCESS);

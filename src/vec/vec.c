@@ -2,7 +2,8 @@
 #include "vec.h"
 #include <kk/vector.h>
 
-/* Below this many entries for each rank a call costs more than its arithmetic, and PETSc's own does as well as ours. */
+/* Below this many entries for each rank a call costs more than its arithmetic, and PETSc's own does as well as ours.
+   CUDA vectors get ours at any size, since PETSc's VecMAXPY() is wrong on those with fewer entries than terms. */
 enum { LEAST_ENTRIES = 2000 };
 
 static PetscBool OnDevice(Vec v)
@@ -319,7 +320,7 @@ PetscErrorCode KKVecTakeOver(Vec v)
   PetscBool             parallel;
 
   PetscFunctionBegin;
-  if (!v || v->ops->axpy == VecAXPY_KK || v->map->N < (PetscInt64)LEAST_ENTRIES * v->map->size)
+  if (!v || v->ops->axpy == VecAXPY_KK || v->map->N < (OnDevice(v) ? 1 : (PetscInt64)LEAST_ENTRIES * v->map->size))
     PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(KKVecGetContext(v, &ctx));
   if (!ctx) PetscFunctionReturn(PETSC_SUCCESS);

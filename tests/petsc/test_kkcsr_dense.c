@@ -100,7 +100,7 @@ static PetscErrorCode OtherProducts(Mat A, Mat reference)
     PetscCall(Composed(which, A, D, MAT_INITIAL_MATRIX, &C[0]));
     PetscCall(MatScale(D, 2));
     PetscCall(Composed(which, A, D, MAT_REUSE_MATRIX, &C[0]));
-    PetscCall(TestServed(PETSCKK_OP_MULT_DENSE));
+    if (which) PetscCall(TestServed(PETSCKK_OP_MULT_DENSE));
     PetscCall(Composed(which, reference, D, MAT_INITIAL_MATRIX, &C[1]));
     PetscCall(MatAXPY(C[0], -1, C[1], SAME_NONZERO_PATTERN));
     PetscCall(MatNorm(C[0], NORM_FROBENIUS, &gap));

@@ -172,6 +172,26 @@ static PetscErrorCode HostReaders(void)
   PetscFunctionReturn(0);
 }
 
+static PetscErrorCode FewerEntriesThanTerms(void)
+{
+  const PetscScalar alpha[] = {1, 2, 3, 4, 5};
+  PetscScalar       sum;
+  Vec               y, *x;
+
+  PetscFunctionBeginUser;
+  PetscCall(VecCreate(PETSC_COMM_SELF, &y));
+  PetscCall(VecSetSizes(y, 2, 2));
+  PetscCall(VecSetFromOptions(y));
+  PetscCall(VecDuplicateVecs(y, 5, &x));
+  for (int k = 0; k < 5; k++) PetscCall(VecSet(x[k], k));
+  PetscCall(VecMAXPY(y, 5, alpha, x));
+  PetscCall(VecSum(y, &sum));
+  Expect(sum == 80, "VecMAXPY() sums to %g", (double)PetscRealPart(sum));
+  PetscCall(VecDestroyVecs(5, &x));
+  PetscCall(VecDestroy(&y));
+  PetscFunctionReturn(0);
+}
+
 static PetscErrorCode Body(void)
 {
   PetscKKBackend backend;
@@ -183,6 +203,7 @@ static PetscErrorCode Body(void)
   PetscCall(PetscKKSetEnabled(PETSC_TRUE));
   PetscCall(AssemblyAndProduct());
   PetscCall(HostReaders());
+  PetscCall(FewerEntriesThanTerms());
   PetscCall(Origins());
   PetscFunctionReturn(0);
 }
