@@ -138,9 +138,11 @@ kk_status kk_gs_apply_block(kk_gs *gs, kk_op op, kk_direction direction, kk_int 
     KK_TRY(update_transposed(gs, KK_COMPLEX && op == KK_CONJUGATE_TRANSPOSE, &gs));
     if (direction != KK_SYMMETRIC) direction = direction == KK_FORWARD ? KK_BACKWARD : KK_FORWARD;
   }
-  KK_TRY(reserve_work(gs, kk_min(columns, KK_GS_COLUMNS)));
-  for (int64_t c = 0; c < columns; c += KK_GS_COLUMNS) {
-    kk_gs_request request = {direction, (int)kk_min(KK_GS_COLUMNS, columns - c), b + c * ldb, ldb, add, NULL, ldx};
+  const int64_t together =
+      gs->options.method == KK_GS_TWO_STAGE && kk_packed_scattered(gs->split.part) ? 1 : KK_GS_COLUMNS;
+  KK_TRY(reserve_work(gs, kk_min(columns, together)));
+  for (int64_t c = 0; c < columns; c += together) {
+    kk_gs_request request = {direction, (int)kk_min(together, columns - c), b + c * ldb, ldb, add, NULL, ldx};
     request.x             = x + c * ldx;
     KK_TRY(gs->ops->apply(gs, &request));
   }

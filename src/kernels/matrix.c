@@ -286,7 +286,7 @@ kk_status kk_matrix_multiply_block(kk_matrix *m, kk_op op, kk_int columns, const
   if (plain && add && columns > 1) KK_TRY(list_nonempty_rows(plain));
   if (plain && packing_due(plain, columns)) KK_TRY(pack(plain));
 
-  const bool together = plain && is_packed(plain) && !(add && plain->nonempty);
+  const bool together = plain && is_packed(plain) && !(add && plain->nonempty) && !kk_packed_scattered(&plain->packed);
   for (int64_t c = 0; c < columns; c += together ? KK_MAX_COLUMNS : 1) {
     const kk_scalar *xc = x ? x + c * ldx : NULL;
     kk_scalar       *yc = y ? y + c * ldy : NULL;

@@ -161,6 +161,12 @@ KK_INLINE int64_t kk_packed_reach(const kk_packed *packed)
   return form->count ? kk_max(-(int64_t)form->offset[0], form->offset[form->count - 1]) : 0;
 }
 
+/* Whether the rows read all over a vector. Several vectors at once would then drive each other from the cache. */
+KK_INLINE bool kk_packed_scattered(const kk_packed *packed)
+{
+  return !packed->by_diagonals && packed->jagged.high && packed->jagged.reach > 1 << 18;
+}
+
 /* The pieces of the long rows from first to last, as begin and end. packed may be NULL. */
 KK_INLINE kk_span kk_packed_pieces(const kk_packed *packed, kk_int first, kk_int last)
 {

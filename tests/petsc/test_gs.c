@@ -38,16 +38,29 @@ static PetscErrorCode Apply(Mat A, PC pc, PetscBool transpose, unsigned seed, Ve
   PetscFunctionReturn(0);
 }
 
-static PetscErrorCode SameResult(const char what[], Mat A, PC ours, Mat stock, PC theirs, PetscReal tolerance)
+/* The reference is made afresh, since PETSc 3.25 keeps the blocks of pbjacobi over a shift. */
+static PetscErrorCode SameResult(const char *const options[2], Mat A, PC ours, PetscReal shift)
 {
-  Vec v[4];
+  Mat       stock;
+  PC        theirs;
+  Vec       v[4];
+  PetscBool enabled;
 
   PetscFunctionBegin;
   PetscCall(Apply(A, ours, PETSC_FALSE, 1, &v[0], &v[1]));
   PetscCall(TestServed(PETSCKK_OP_GS2));
+  PetscCall(PetscKKGetEnabled(&enabled));
+  PetscCall(PetscKKSetEnabled(PETSC_FALSE));
+  PetscCall(TestMatRandom(PETSC_COMM_WORLD, N, N, 7, 70, PETSC_TRUE, 3, PETSC_FALSE, &stock));
+  PetscCall(MatSetBlockSize(stock, 3));
+  PetscCall(MatShift(stock, shift));
+  PetscCall(MakePC(stock, options[1], &theirs));
   PetscCall(Apply(stock, theirs, PETSC_FALSE, 1, &v[2], &v[3]));
-  PetscCall(TestVecClose(what, v[1], v[3], tolerance));
+  PetscCall(PetscKKSetEnabled(enabled));
+  PetscCall(TestVecClose(options[0], v[1], v[3], EXACT));
   for (int k = 0; k < 4; k++) PetscCall(VecDestroy(&v[k]));
+  PetscCall(PCDestroy(&theirs));
+  PetscCall(MatDestroy(&stock));
   PetscFunctionReturn(0);
 }
 
@@ -71,25 +84,17 @@ static PetscErrorCode MatchesSOR(PetscBool kkcsr)
 
   PetscFunctionBegin;
   for (size_t k = 0; k < PETSC_STATIC_ARRAY_LENGTH(cases); k++) {
-    Mat A, stock;
-    PC  ours, theirs;
-    PetscCall(PetscKKSetEnabled(PETSC_FALSE));
-    PetscCall(TestMatRandom(PETSC_COMM_WORLD, N, N, 7, 70, PETSC_TRUE, 3, PETSC_FALSE, &stock));
-    PetscCall(MatSetBlockSize(stock, 3));
+    Mat A;
+    PC  pc;
     PetscCall(TestMatRandom(PETSC_COMM_WORLD, N, N, 7, 70, PETSC_TRUE, 3, kkcsr, &A));
-    PetscCall(MakePC(A, cases[k][0], &ours));
-    PetscCall(MakePC(stock, cases[k][1], &theirs));
-    PetscCall(SameResult(cases[k][0], A, ours, stock, theirs, EXACT));
-    for (int reuse = 0; reuse < 2; reuse++) {
-      PetscCall(PCSetReusePreconditioner(ours, (PetscBool)reuse));
-      PetscCall(MatShift(A, 2));
-      PetscCall(MatShift(stock, 2));
-      PetscCall(SameResult(cases[k][0], A, ours, stock, theirs, EXACT));
+    PetscCall(MakePC(A, cases[k][0], &pc));
+    for (int shifts = 0; shifts < 3; shifts++) {
+      PetscCall(PCSetReusePreconditioner(pc, (PetscBool)(shifts == 2)));
+      PetscCall(SameResult(cases[k], A, pc, (PetscReal)shifts));
+      PetscCall(MatShift(A, 1));
     }
-    PetscCall(PCDestroy(&ours));
-    PetscCall(PCDestroy(&theirs));
+    PetscCall(PCDestroy(&pc));
     PetscCall(MatDestroy(&A));
-    PetscCall(MatDestroy(&stock));
   }
   PetscFunctionReturn(0);
 }

@@ -27,6 +27,7 @@ static __attribute__((noinline)) void multiply_diagonals(const kk_sweep *sweep, 
   int64_t spoiled = 0;
   for (int64_t l = 0; l < n; l++) spoiled |= isunordered(kk_re(products[l]), kk_im(products[l]));
   for (int64_t l = 0; spoiled && l < n; l++) {
+    if (!isunordered(kk_re(products[l]), kk_im(products[l]))) continue;
     products[l] = kk_diagonals_row(sweep->a[0], i + l, x);
     if (sweep->a[1]) products[l] += kk_diagonals_row(sweep->a[1], i + l, x);
   }
@@ -35,7 +36,6 @@ static __attribute__((noinline)) void multiply_diagonals(const kk_sweep *sweep, 
 static __attribute__((noinline)) void add_jagged_slice(const kk_packed *a, int64_t i, int column, const kk_scalar *x,
                                                        kk_scalar *KK_RESTRICT products)
 {
-
   const kk_jagged *form = &a->jagged;
   kk_scalar        sum[KK_SLICE];
   kk_jagged_prefetch_vector(a, i / KK_SLICE + 1, x);
