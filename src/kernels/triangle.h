@@ -28,7 +28,7 @@ typedef struct {
   /* On a GPU, a task is one warp's rows, all of one level. Only tiles are listed as pieces. */
   kk_int    tile;         /* rows in a piece if those are consecutive, and so can meet in shared memory; otherwise 0 */
   double    microseconds; /* that a solve is expected to take */
-  int       warps;        /* that work on a tile */
+  int       warps;        /* that work on a tile, or else on all levels */
   uint32_t *shape;        /* tasks: a byte for each kk_shape_part */
   kk_int   *by_level;     /* level_slots: all positions by level, each level padded with -1; only for a factorization */
   int64_t   level_slots;
@@ -39,7 +39,6 @@ enum {
   KK_LINE_LIMIT      = 128,                  /* more threads than this gain nothing in a sweep */
   KK_LANE_ENTRIES    = 4,                    /* that a GPU lane holds at a time */
   KK_LEVEL_PADDING   = 4,                    /* by_level has a multiple of this for each level */
-  KK_UNTILED_TASKS   = 8,                    /* for a GPU block that has no tile */
   KK_BARRIERS        = 16,                   /* that a GPU block has */
   KK_TILE_WARPS      = 2 * KK_BARRIERS       /* at most */
 };

@@ -122,10 +122,11 @@ static kk_status order(planner *p, kk_int tile)
   for (kk_int b = 0; b < blocks; b++) p->groups += p->counts[b].levels, lone += p->counts[b].lone;
   s->warps = !tile ? 0 : TUNE("KK_WARPS", 2 * lone > p->groups ? KK_BARRIERS : KK_TILE_WARPS);
   for (kk_int b = 0; b < blocks; b++)
-    p->first_task[b + 1] = p->counts[b].tasks + (s->warps == KK_TILE_WARPS ? p->counts[b].lone : 0);
+    p->first_task[b + 1] = p->counts[b].tasks + (tile && s->warps == KK_TILE_WARPS ? p->counts[b].lone : 0);
   kk_lengths_to_starts(blocks, p->first_task);
   s->tasks  = p->first_task[blocks];
   s->pieces = tile ? blocks : 0;
+  if (!tile) s->warps = (int)kk_min(1 << 16, 8 + 2 * (int64_t)s->tasks / p->levels);
   return KK_SUCCESS;
 }
 
@@ -175,7 +176,7 @@ static kk_status plan(planner *p, int multiprocessors, kk_int tile_limit, bool f
   KK_TRY(kk_alloc(p->ctx, rows, sizeof(kk_int), &s->row));
   KK_TRY(kk_alloc(p->ctx, rows, sizeof(*p->opens), &p->opens));
   const int64_t share  = kk_ceil_div(rows, (int64_t)multiprocessors * TUNE("KK_WAVES", 100) / 100);
-  const kk_int  tile   = (kk_int)kk_min(kk_min(tile_limit, rows), kk_max(LEAST_TILE, share));
+  const kk_int  tile   = (kk_int)kk_min(kk_min(tile_limit, rows), TUNE("KK_TILE", kk_max(LEAST_TILE, share)));
   const int64_t blocks = kk_ceil_div(rows, kk_min(tile, UNTILED_BLOCK));
   KK_TRY(kk_alloc(p->ctx, blocks, sizeof(census), &p->counts));
   KK_TRY(kk_alloc(p->ctx, blocks + 1, sizeof(kk_int), &p->first_task));

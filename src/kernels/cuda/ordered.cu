@@ -3,10 +3,10 @@
 #include "poll.cuh"
 #include "triangle_row.h"
 
-enum { LEVEL_THREADS = KK_UNTILED_TASKS * KK_WARP };
+enum { LEVEL_THREADS = 128, LEVEL_BLOCKS = 4 }; /* of a sweep by levels, and how many fit a multiprocessor for certain */
 
 struct knobs {
-  int patience, nap, prefetch;
+  int patience, probe;
 };
 
 /* A task leads to its rows, and a row to its entries. A tile loads each of these a turn before the next needs it. */
@@ -71,24 +71,23 @@ static __device__ __forceinline__ bool next_part(const kk_triangle &t, bool wide
 }
 
 struct factors {
-  kk_scalar v[KK_LANE_ENTRIES], x[KK_LANE_ENTRIES];
+  kk_scalar        v[KK_LANE_ENTRIES], x[KK_LANE_ENTRIES];
+  const kk_scalar *place[KK_LANE_ENTRIES]; /* of x */
 };
 
-/* The part's values, and x at the distances beyond `near`. All else is zero. */
+/* The part's values, and a first look at x at the distances beyond `near`. All else is zero. */
 static __device__ __forceinline__ factors load_factors(const kk_triangle &t, bool narrow, const lane_part &part,
-                                                       const kk_scalar *x, kk_int near, bool wait, int patience)
+                                                       const kk_scalar *x, kk_int near, bool solve, int probe)
 {
-  const void      *val  = narrow ? static_cast<const void *>(t.narrow_val) : t.val;
-  const kk_int     step = t.upper ? 1 : -1;
-  const kk_scalar *place[KK_LANE_ENTRIES];
-  factors          f;
+  const void  *val  = narrow ? static_cast<const void *>(t.narrow_val) : t.val;
+  const kk_int step = t.upper ? 1 : -1;
+  factors      f;
 #pragma unroll
   for (int e = 0; e < KK_LANE_ENTRIES; e++) {
-    f.v[e]   = e < part.left ? kk_load_value(val, static_cast<int64_t>(part.p) + e, narrow) : kk_zero();
-    place[e] = x + (part.i + step * part.distance[e]);
-    f.x[e]   = part.distance[e] <= near ? kk_zero() : wait ? kk_peek(place[e]) : *place[e];
+    f.v[e]     = e < part.left ? kk_load_value(val, static_cast<int64_t>(part.p) + e, narrow) : kk_zero();
+    f.place[e] = x + (part.i + step * part.distance[e]);
+    f.x[e]     = part.distance[e] <= near ? kk_zero() : !solve ? *f.place[e] : probe ? kk_pending_mark() : kk_peek(f.place[e]);
   }
-  if (wait) kk_await_rest(place, f.x, patience);
   return f;
 }
 
@@ -102,21 +101,77 @@ static __device__ __forceinline__ bool leads(kk_int i, uint32_t shape)
   return i >= 0 && (threadIdx.x & (lanes_of(shape) - 1)) == 0;
 }
 
-/* One task for each warp, of a solve by levels or of a product. */
-template <bool SOLVE>
-static __global__ void __launch_bounds__(LEVEL_THREADS)
-    sweep_tasks(const kk_triangle t, const kk_walk block, unsigned blocks_per_column, knobs knob)
+/* As kk_lanes_sum(), with no loop on the critical path. */
+static __device__ __forceinline__ kk_scalar row_sum(kk_scalar sum, int lanes)
 {
-  const unsigned ticket = SOLVE ? static_cast<unsigned>(kk_draw_ticket(t.schedule.progress)) : blockIdx.x;
-  const kk_walk  walk   = kk_walk_column(block, static_cast<kk_int>(ticket / blocks_per_column));
-  const kk_int   task   = static_cast<kk_int>(ticket % blocks_per_column) * KK_UNTILED_TASKS + threadIdx.x / KK_WARP;
-  const row_head row    = load_row(t, load_task(t.schedule, task, t.schedule.tasks));
-  lane_part      part   = first_part(t, kk_is_wide(&t), row);
-  kk_scalar      sum    = leads(row.i, row.shape) ? kk_walk_terms(&walk, row.i) : kk_zero();
-  do sum = subtract(sum, load_factors(t, t.narrow, part, walk.x, 0, SOLVE, knob.patience));
-  while (lanes_of(row.shape) == KK_WARP && next_part(t, kk_is_wide(&t), &part));
-  sum = kk_lanes_sum(sum, lanes_of(row.shape));
-  if (leads(row.i, row.shape)) kk_publish(walk.y + row.i, sum);
+#pragma unroll
+  for (int other = 1; other < KK_WARP; other *= 2) {
+    if (other >= lanes) break;
+    sum += kk_make(__shfl_xor_sync(KK_FULL_WARP, kk_re(sum), other),
+                   KK_COMPLEX ? __shfl_xor_sync(KK_FULL_WARP, kk_im(sum), other) : 0);
+  }
+  return sum;
+}
+
+static __device__ __forceinline__ void prefetch(const void *place)
+{
+  asm volatile("prefetch.global.L2 [%0];" ::"l"(place));
+}
+
+/* Calls run(part, shape) for every stride-th task from `task` to before `end`, with the next three on their way. */
+template <bool WIDE, bool NARROW, bool PF, typename Run>
+static __device__ __forceinline__ void take_tasks(const kk_triangle &t, kk_int task, kk_int end, int stride, Run run)
+{
+  const kk_schedule &s     = t.schedule;
+  row_head           row   = load_row(t, load_task(s, task, end));
+  uint32_t           shape = row.shape;
+  lane_part          part  = first_part(t, WIDE, row);
+  row                      = load_row(t, load_task(s, task + stride, end));
+  task_head head           = load_task(s, task + 2 * stride, end);
+#pragma unroll 1
+  for (; task < end; task += stride) {
+    const lane_part coming       = first_part(t, WIDE, row);
+    const uint32_t  coming_shape = row.shape;
+    if (coming.left > 0) prefetch(NARROW ? static_cast<const void *>(t.narrow_val + coming.p) : t.val + coming.p);
+    [[maybe_unused]] const kk_int old = head.first;
+    row  = load_row(t, head);
+    head = load_task(s, task + 3 * stride, end);
+    if (PF) {
+      if (coming.left > 0 && coming.p < t.entries - 4096)
+        prefetch(static_cast<const char *>(t.distance) + (coming.p + 4096) * (WIDE ? sizeof(kk_int) : 2));
+      if (threadIdx.x % KK_WARP < 4) {
+        const int     lane  = threadIdx.x % KK_WARP;
+        const kk_int *array = lane == 0 ? s.row : lane == 1 ? t.start : lane == 2 ? s.task_start : reinterpret_cast<const kk_int *>(s.shape);
+        prefetch(array + (lane < 2 ? min(old + 1024, t.rows - 1) : min(task + 256, s.tasks - 1)));
+      }
+    }
+    run(part, shape);
+    part  = coming;
+    shape = coming_shape;
+  }
+}
+
+/* A solve by levels, or a product, with a column for each blockIdx.y. Each warp keeps the order of its tasks, and a
+   solve is launched cooperatively, so the earliest unfinished task is always running. */
+template <bool WIDE, bool NARROW, bool SOLVE>
+static __global__ void __launch_bounds__(LEVEL_THREADS, LEVEL_BLOCKS)
+    sweep_levels(const kk_triangle t, const kk_walk block, knobs knob)
+{
+  const kk_walk walk  = kk_walk_column(block, static_cast<kk_int>(blockIdx.y));
+  const int     warps = static_cast<int>(gridDim.x * blockDim.x / KK_WARP);
+  const auto    first = static_cast<kk_int>(threadIdx.x / KK_WARP * gridDim.x + blockIdx.x);
+  take_tasks<WIDE, NARROW, false>(t, first, t.schedule.tasks, warps, [&](lane_part part, uint32_t shape) {
+    const bool leader = leads(part.i, shape);
+    factors    f      = load_factors(t, NARROW, part, walk.x, 0, SOLVE, knob.probe);
+    kk_scalar  sum    = leader ? kk_walk_terms(&walk, part.i) : kk_zero();
+    for (;; f = load_factors(t, NARROW, part, walk.x, 0, SOLVE, 0)) {
+      if (SOLVE) kk_await_rest(f.place, f.x, knob.patience);
+      sum = subtract(sum, f);
+      if (lanes_of(shape) < KK_WARP || !next_part(t, WIDE, &part)) break;
+    }
+    sum = row_sum(sum, lanes_of(shape));
+    if (leader) kk_publish(walk.y + part.i, sum);
+  });
 }
 
 /* A tile's rows in substitution order. Each place holds its right-hand side, and then its solution. */
@@ -149,14 +204,14 @@ static __device__ __forceinline__ kk_scalar *in_tile(unsigned address)
   return reinterpret_cast<kk_scalar *>(reinterpret_cast<char *>(tile) + address) - 1;
 }
 
-/* Addresses in shared memory: of a lane's row, and of its columns, with 0 for those outside the tile. */
+/* Where a scalar ends in the tile, in bytes: for a lane's row, and for its columns, with 0 for those outside the tile. */
 struct tile_places {
   unsigned row, column[KK_LANE_ENTRIES];
 };
 
-static __device__ __forceinline__ tile_places places_of(const lane_part &part, unsigned start, int own)
+static __device__ __forceinline__ tile_places places_of(const lane_part &part, int own)
 {
-  tile_places at = {held(start + own * sizeof(kk_scalar)), {}};
+  tile_places at = {held((own + 1) * sizeof(kk_scalar)), {}};
 #pragma unroll
   for (int e = 0; e < KK_LANE_ENTRIES; e++) {
     const kk_int d = part.distance[e];
@@ -176,43 +231,46 @@ static __device__ __forceinline__ kk_scalar subtract_in_tile(kk_scalar sum, fact
 /* All that needs no row of this tile happens before the barrier, while earlier stages are still at work. */
 template <bool WIDE, bool NARROW>
 static __device__ __forceinline__ void run_tile_task(const kk_triangle &t, lane_part part, uint32_t shape,
-                                                     unsigned start, kk_int origin, kk_scalar *y, knobs knob)
+                                                     kk_int origin, kk_scalar *y, knobs knob)
 {
   const int         own    = part.i < 0 ? 0 : static_cast<int>(t.upper ? origin - part.i : part.i - origin);
-  const bool        leader = leads(part.i, shape);
-  const tile_places at     = places_of(part, start, own);
-  const factors     f      = load_factors(t, NARROW, part, y, own, true, knob.patience);
-  kk_scalar         sum    = leader ? *in_tile(at.row) : kk_zero();
   const int         lanes  = lanes_of(shape);
-  if (lanes == 1) {
-    await_stage(shape);
-    sum = subtract_in_tile(sum, f, at);
-  } else {
-    await_stage(shape);
-    sum = subtract_in_tile(sum, f, at);
-    if (lanes == KK_WARP)
-      while (next_part(t, WIDE, &part))
-        sum = subtract_in_tile(sum, load_factors(t, NARROW, part, y, own, true, knob.patience),
-                               places_of(part, start, own));
-#pragma unroll
-    for (int other = 1; other < KK_WARP; other *= 2) {
-      sum += kk_make(__shfl_xor_sync(KK_FULL_WARP, kk_re(sum), other),
-                     KK_COMPLEX ? __shfl_xor_sync(KK_FULL_WARP, kk_im(sum), other) : 0);
-      if (2 * other == lanes) break;
+  const bool        leader = leads(part.i, shape);
+  factors           f      = load_factors(t, NARROW, part, y, own, true, knob.probe);
+  const tile_places at     = places_of(part, own);
+  kk_scalar         sum    = leader ? *in_tile(at.row) : kk_zero();
+  kk_await_rest(f.place, f.x, knob.patience);
+  await_stage(shape);
+  sum = subtract_in_tile(sum, f, at);
+  if (lanes > 1) {
+    while (lanes == KK_WARP && next_part(t, WIDE, &part)) {
+      f = load_factors(t, NARROW, part, y, own, true, 0);
+      kk_await_rest(f.place, f.x, knob.patience);
+      sum = subtract_in_tile(sum, f, places_of(part, own));
     }
+    sum = row_sum(sum, lanes);
   }
   if (leader) *in_tile(at.row) = sum;
   end_stage(shape);
   if (leader) kk_publish(y + part.i, sum);
 }
 
-static __device__ __forceinline__ void prefetch(const void *place)
+/* The plain terms have a loop of their own, which keeps several loads under way. */
+static __device__ __forceinline__ void fill_tile(const kk_walk &walk, kk_int origin, int step, int rows)
 {
-  asm volatile("prefetch.global.L2 [%0];" ::"l"(place));
+  if (walk.nodes || walk.z[0] || !walk.b) {
+    for (int k = threadIdx.x; k < rows; k += blockDim.x) tile[k] = kk_walk_terms(&walk, origin + step * k);
+    return;
+  }
+#pragma unroll 4
+  for (int k = threadIdx.x; k < rows; k += blockDim.x) {
+    const kk_int i = origin + step * k;
+    tile[k]        = walk.d ? kk_mul(walk.d[i], walk.b[i]) : walk.b[i];
+  }
 }
 
 /* One tile for each block. Its tasks are dealt to the warps in turn. */
-template <bool WIDE, bool NARROW>
+template <bool WIDE, bool NARROW, bool PF>
 static __global__ void __launch_bounds__(KK_TILE_WARPS *KK_WARP)
     sweep_tiles(const kk_triangle t, const kk_walk block, knobs knob)
 {
@@ -221,52 +279,14 @@ static __global__ void __launch_bounds__(KK_TILE_WARPS *KK_WARP)
   const kk_int       piece  = static_cast<kk_int>(ticket % static_cast<unsigned>(s.pieces));
   const kk_walk      walk   = kk_walk_column(block, static_cast<kk_int>(ticket / static_cast<unsigned>(s.pieces)));
   const kk_int       origin = kk_step_row(t.rows, t.upper, piece * s.tile);
-  const int          rows   = static_cast<int>(kk_min(s.tile, t.rows - piece * s.tile));
-  if (knob.nap && ticket < 132) __nanosleep(ticket * knob.nap);
-  if (walk.nodes || walk.z[0] || !walk.b) {
-    for (int k = threadIdx.x; k < rows; k += blockDim.x)
-      tile[k] = kk_walk_terms(&walk, t.upper ? origin - k : origin + k);
-  } else {
-#pragma unroll 4
-    for (int k = threadIdx.x; k < rows; k += blockDim.x) {
-      const kk_int i = t.upper ? origin - k : origin + k;
-      tile[k]        = walk.d ? kk_mul(walk.d[i], walk.b[i]) : walk.b[i];
-    }
-  }
-
-  const kk_int end     = s.piece_start[piece + 1];
-  kk_int       task    = s.piece_start[piece] + __shfl_sync(KK_FULL_WARP, threadIdx.x / KK_WARP, 0);
-  row_head     row     = load_row(t, load_task(s, task, end));
-  uint32_t     shape   = row.shape;
-  lane_part    part    = first_part(t, WIDE, row);
-  row                  = load_row(t, load_task(s, task + s.warps, end));
-  task_head      head  = load_task(s, task + 2 * s.warps, end);
-  const unsigned start = sizeof(kk_scalar);
-  kk_scalar     *y     = block.y + __shfl_sync(KK_FULL_WARP, walk.y - block.y, 0);
+  fill_tile(walk, origin, t.upper ? -1 : 1, static_cast<int>(kk_min(s.tile, t.rows - piece * s.tile)));
+  /* The shuffles tell the compiler that a whole warp has one value, and stop it from working that out anew. */
+  const kk_int task = s.piece_start[piece] + __shfl_sync(KK_FULL_WARP, threadIdx.x / KK_WARP, 0);
+  kk_scalar   *y    = block.y + __shfl_sync(KK_FULL_WARP, walk.y - block.y, 0);
   __syncthreads();
-#pragma unroll 1
-  for (; task < end; task += s.warps) {
-    const lane_part coming       = first_part(t, WIDE, row);
-    const uint32_t  coming_shape = row.shape;
-    if (coming.left > 0) {
-      prefetch(NARROW ? static_cast<const void *>(t.narrow_val + coming.p) : t.val + coming.p);
-      if (knob.prefetch && coming.p < t.entries - 4096)
-        prefetch(static_cast<const char *>(t.distance) + (coming.p + 4096) * (WIDE ? sizeof(kk_int) : 2));
-    }
-    if (knob.prefetch && threadIdx.x % KK_WARP < 4) {
-      const int     lane  = threadIdx.x % KK_WARP;
-      const kk_int *array = lane == 0   ? s.row
-                            : lane == 1 ? t.start
-                            : lane == 2 ? s.task_start
-                                        : reinterpret_cast<const kk_int *>(s.shape);
-      prefetch(array + (lane < 2 ? min(head.first + 1024, t.rows - 1) : min(task + 256, s.tasks - 1)));
-    }
-    row  = load_row(t, head);
-    head = load_task(s, task + 3 * s.warps, end);
-    run_tile_task<WIDE, NARROW>(t, part, shape, start, origin, y, knob);
-    part  = coming;
-    shape = coming_shape;
-  }
+  take_tasks<WIDE, NARROW, PF>(t, task, s.piece_start[piece + 1], s.warps, [&](const lane_part &part, uint32_t shape) {
+    run_tile_task<WIDE, NARROW>(t, part, shape, origin, y, knob);
+  });
 }
 
 static __global__ void mark_pending(kk_int rows, kk_int columns, kk_scalar *x, int64_t ldx, void *counter)
@@ -276,34 +296,40 @@ static __global__ void mark_pending(kk_int rows, kk_int columns, kk_scalar *x, i
   for (kk_int c = 0; i < rows && c < columns; c++) x[i + c * ldx] = kk_pending_mark();
 }
 
-static kk_status run_tiles(kk_context *ctx, const kk_triangle *t, const kk_walk *walk, knobs knob)
+template <bool WIDE, bool NARROW> static kk_status launch_walk(kk_context *ctx, kk_triangle t, kk_walk walk)
 {
-  const kk_schedule &s      = t->schedule;
-  const auto         kernel = kk_is_wide(t) ? (t->narrow ? sweep_tiles<true, true> : sweep_tiles<true, false>)
-                                            : (t->narrow ? sweep_tiles<false, true> : sweep_tiles<false, false>);
-  const int          bytes  = static_cast<int>(s.tile * sizeof(kk_scalar));
+  const kk_schedule &s       = t.schedule;
+  const auto         columns = static_cast<unsigned>(walk.columns);
+  const int64_t      room    = kk_max(1, int64_t{LEVEL_BLOCKS} * ctx->multiprocessors / columns);
+  knobs              knob    = {TUNE("KK_PATIENCE", s.tile ? 2 : 16), TUNE("KK_PROBE", 0)};
+  if (walk.x != walk.y) {
+    const auto blocks = static_cast<unsigned>(kk_min(2 * room, kk_ceil_div(s.tasks, LEVEL_THREADS / KK_WARP)));
+    sweep_levels<WIDE, NARROW, false><<<dim3(blocks, columns), LEVEL_THREADS, 0, kk_stream(ctx)>>>(t, walk, knob);
+    return kk_cuda_status(ctx, cudaGetLastError());
+  }
+  KK_TRY(kk_launch(ctx, mark_pending, t.rows, t.rows, walk.columns, walk.y, walk.ldy, s.progress));
+  if (!s.tile) {
+    const int64_t warps  = s.warps * TUNE("KK_AHEAD", 100) / 100;
+    const int64_t per    = kk_min(LEVEL_THREADS / KK_WARP, kk_ceil_div(warps, ctx->multiprocessors));
+    int64_t       blocks = kk_min(room, kk_ceil_div(warps, per));
+    if (blocks > ctx->multiprocessors) blocks = kk_min(room, (blocks + ctx->multiprocessors / 2) / ctx->multiprocessors * ctx->multiprocessors);
+    void *arguments[] = {&t, &walk, &knob};
+    return kk_cuda_status(ctx, cudaLaunchCooperativeKernel(sweep_levels<WIDE, NARROW, true>, dim3(static_cast<unsigned>(blocks), columns),
+                                                           static_cast<unsigned>(per) * KK_WARP, arguments, 0, kk_stream(ctx)));
+  }
+  const auto kernel = TUNE("KK_PF", 0) ? sweep_tiles<WIDE, NARROW, true> : sweep_tiles<WIDE, NARROW, false>;
+  const int  bytes  = static_cast<int>(s.tile * sizeof(kk_scalar));
   if (bytes > 40 << 10)
     KK_TRY_CUDA(ctx, cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, bytes));
-  kernel<<<static_cast<unsigned>(s.pieces * walk->columns), s.warps * KK_WARP, bytes, kk_stream(ctx)>>>(*t, *walk,
-                                                                                                        knob);
+  kernel<<<static_cast<unsigned>(s.pieces) * columns, s.warps * KK_WARP, bytes, kk_stream(ctx)>>>(t, walk, knob);
   return kk_cuda_status(ctx, cudaGetLastError());
 }
 
 static kk_status run_walk(kk_context *ctx, const kk_triangle *t, const kk_walk *walk)
 {
   if (!t->rows) return KK_SUCCESS;
-  const kk_schedule &s     = t->schedule;
-  const bool         solve = walk->x == walk->y;
-  const knobs        knob  = {TUNE("KK_PATIENCE", 16), TUNE("KK_NAP", 0), TUNE("KK_PF", 1)};
-  if (solve) KK_TRY(kk_launch(ctx, mark_pending, t->rows, t->rows, walk->columns, walk->y, walk->ldy, s.progress));
-  if (solve && s.tile) return run_tiles(ctx, t, walk, knob);
-  const unsigned blocks = static_cast<unsigned>(kk_ceil_div(s.tasks, KK_UNTILED_TASKS));
-  const auto     kernel = solve ? sweep_tasks<true> : sweep_tasks<false>;
-  if (TUNE("KK_PAD", 0))
-    cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, TUNE("KK_PAD", 0) << 10); //TUNING
-  kernel<<<blocks *static_cast<unsigned>(walk->columns), LEVEL_THREADS, TUNE("KK_PAD", 0) << 10, kk_stream(ctx)>>>(
-      *t, *walk, blocks, knob);
-  return kk_cuda_status(ctx, cudaGetLastError());
+  if (kk_is_wide(t)) return (t->narrow ? launch_walk<true, true> : launch_walk<true, false>)(ctx, *t, *walk);
+  return (t->narrow ? launch_walk<false, true> : launch_walk<false, false>)(ctx, *t, *walk);
 }
 
 static kk_status plan(kk_context *ctx, int count, const kk_half halves[], bool factor, kk_schedule schedules[])

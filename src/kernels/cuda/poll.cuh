@@ -53,25 +53,32 @@ static __device__ __forceinline__ kk_scalar kk_await(const kk_scalar *place)
   return a;
 }
 
-/* Reads again each value[e] that is pending from place[e], until none is. The whole warp must call it. A warp that has
-   seen no change for `patience` rounds polls with one lane only, to leave the memory system to those that are working. */
+/* Reads again each value[e] that is pending from place[e], until none is. The whole warp must call it. After every
+   `patience` rounds one lane waits alone, to leave the memory system to those that are working. */
 template <int COUNT>
 static __device__ __forceinline__ void kk_await_rest(const kk_scalar *const (&place)[COUNT], kk_scalar (&value)[COUNT],
                                                      int patience)
 {
-  unsigned before = 0;
-  for (int left = patience;;) {
-    bool pending = false;
+  const auto pending = [&] {
+    bool any = false;
 #pragma unroll
-    for (int e = 0; e < COUNT; e++) pending |= kk_pending(value[e]);
-    const unsigned waiting = __ballot_sync(KK_FULL_WARP, pending);
-    if (!waiting) return;
-    left             = waiting != before ? patience : left - (left > 0);
-    before           = waiting;
-    const bool polls = left || waiting >> threadIdx.x % KK_WARP == 1;
+    for (int e = 0; e < COUNT; e++) any |= kk_pending(value[e]);
+    return any;
+  };
+  const auto look = [&] {
 #pragma unroll
     for (int e = 0; e < COUNT; e++)
-      if (polls && kk_pending(value[e])) value[e] = kk_peek(place[e]);
+      if (kk_pending(value[e])) value[e] = kk_peek(place[e]);
+  };
+  for (int round = 0;; round++) {
+    const unsigned waiting = __ballot_sync(KK_FULL_WARP, pending());
+    if (!waiting) return;
+    if (round >= patience) {
+      while (waiting >> threadIdx.x % KK_WARP == 1 && pending()) look();
+      __syncwarp();
+      round = 0;
+    }
+    look();
   }
 }
 
