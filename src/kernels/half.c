@@ -70,38 +70,56 @@ void kk_half_measure(kk_context *ctx, kk_half *half)
 }
 
 typedef struct {
+  kk_int entries, reach;
+} extent;
+
+typedef struct {
   const kk_csr  *a;
   const uint8_t *nodes;
-  kk_int        *lower_end, *upper_begin;
+  kk_half       *halves;
   kk_int         malformed, incomplete; /* noted rows */
 } split_job;
 
-static bool split_row(split_job *job, kk_int i)
+KK_INLINE bool split_row(split_job *job, const kk_csr *a, kk_int i, extent found[2])
 {
-  const kk_csr *a     = job->a;
-  const kk_int  begin = a->row_start[i], end = a->row_start[i + 1];
+  const kk_int begin = a->row_start[i], end = a->row_start[i + 1];
   if (begin < 0 || end < begin || end > a->nnz) return false;
   const kk_int first = kk_node_first(job->nodes, i), size = kk_node_size(job->nodes, i);
-  kk_int       previous = -1, before = 0, through = 0;
+  kk_int       previous = -1, lower_end = begin, upper_begin = begin;
   bool         sorted = true;
   for (kk_int p = begin; p < end; p++) {
     sorted &= a->col[p] > previous;
     previous = a->col[p];
-    before += previous < first;
-    through += previous < first + size;
+    lower_end += previous < first;
+    upper_begin += previous < first + size;
   }
-  job->lower_end[i]   = begin + before;
-  job->upper_begin[i] = begin + through;
-  if (through - before != size) kk_note_row(&job->incomplete, i);
-  return sorted && previous < a->cols;
+  job->halves[KK_LOWER].owned[0][i] = lower_end;
+  job->halves[KK_UPPER].owned[0][i] = upper_begin;
+  if (upper_begin - lower_end != size) kk_note_row(&job->incomplete, i);
+  if (!sorted || previous >= a->cols) return false;
+  found[KK_LOWER].entries += lower_end - begin;
+  found[KK_UPPER].entries += end - upper_begin;
+  if (lower_end > begin) found[KK_LOWER].reach = (kk_int)kk_max(found[KK_LOWER].reach, i - a->col[begin]);
+  if (upper_begin < end) found[KK_UPPER].reach = (kk_int)kk_max(found[KK_UPPER].reach, previous - i);
+  return true;
 }
 
 static void split_share(void *argument, kk_team team)
 {
-  split_job   *job  = argument;
-  const kk_int last = (kk_int)kk_team_share(team, team.rank + 1, job->a->rows);
-  for (kk_int i = (kk_int)kk_team_share(team, team.rank, job->a->rows); i < last; i++)
-    if (!split_row(job, i)) kk_note_row(&job->malformed, i);
+  split_job   *job      = argument;
+  const kk_csr a        = *job->a;
+  const kk_int last     = (kk_int)kk_team_share(team, team.rank + 1, a.rows);
+  extent       found[2] = {{0}, {0}};
+  /* The first malformed row ends the share. Until then the starts ascend, so the counts cannot overflow. */
+  for (kk_int i = (kk_int)kk_team_share(team, team.rank, a.rows); i < last; i++)
+    if (!split_row(job, &a, i, found)) {
+      kk_note_row(&job->malformed, i);
+      return;
+    }
+  for (int h = 0; h < 2; h++) {
+    __atomic_fetch_add(&job->halves[h].entries, found[h].entries, __ATOMIC_RELAXED);
+    kk_raise(&job->halves[h].reach, found[h].reach);
+  }
 }
 
 kk_status kk_half_split(kk_context *ctx, const kk_csr *a, const uint8_t *nodes, bool need_diagonal, kk_half halves[2])
@@ -114,15 +132,13 @@ kk_status kk_half_split(kk_context *ctx, const kk_csr *a, const uint8_t *nodes, 
   lower->end   = lower->owned[0];
   upper->begin = upper->owned[0];
 
-  split_job job = {a, nodes, lower->owned[0], upper->owned[0], 0, 0};
+  split_job job = {a, nodes, halves, 0, 0};
   kk_team_run(ctx, a->nnz, split_share, &job);
   KK_REQUIRE(ctx, !job.malformed, "row %lld has a start or column out of range, or columns that do not ascend",
              (long long)kk_noted_row(job.malformed));
   if (need_diagonal && job.incomplete)
     return kk_fail(ctx, KK_ERROR_MISSING_DIAGONAL, "row %lld has no stored diagonal entry",
                    (long long)kk_noted_row(job.incomplete));
-  kk_half_measure(ctx, lower);
-  kk_half_measure(ctx, upper);
   return KK_SUCCESS;
 }
 

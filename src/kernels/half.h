@@ -56,6 +56,12 @@ KK_INLINE kk_int kk_step_row(kk_int rows, bool upper, kk_int k)
   return upper ? rows - 1 - k : k;
 }
 
+/* The s-th of a fixed, scattered sequence of numbers below count. */
+KK_INLINE kk_int kk_sample(int s, kk_int count)
+{
+  return (kk_int)(((uint64_t)(s + 1) * 0x9e3779b97f4a7c15ULL >> 8) % (uint64_t)count);
+}
+
 KK_INLINE kk_int kk_half_length(const kk_half *half, kk_int i)
 {
   return half->end[i] - half->begin[i];

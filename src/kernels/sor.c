@@ -101,17 +101,14 @@ kk_status kk_sor_set_values(kk_sor *sor, const kk_csr *a, kk_real omega, kk_real
   sor->ready     = false;
   sor->omega     = omega;
   sor->shift     = shift;
-  kk_row_job job = {.kind = KK_ROW_INVERT, .rows = a->rows, .a = *a, .walk = scaled(sor, NULL, sor->inverse)};
+  kk_row_job job = {.kind = KK_ROW_SCALE, .rows = a->rows, .a = *a, .walk = scaled(sor, NULL, sor->inverse)};
+  job.t          = sor->t[KK_LOWER];
+  job.source     = sor->t[KK_UPPER];
   job.omega      = omega;
   job.shift      = shift;
   job.tolerance  = tolerance;
   job.report     = sor->report;
   KK_TRY(KK_OPS(ctx, kk_ordered_ops)->each_row(ctx, &job));
-  job.kind = KK_ROW_LOAD;
-  for (int h = 0; h < 2; h++) {
-    job.t = sor->t[h];
-    KK_TRY(KK_OPS(ctx, kk_ordered_ops)->each_row(ctx, &job));
-  }
   kk_report report;
   KK_TRY(kk_report_take(ctx, sor->report, &report));
   if (report.first)

@@ -66,15 +66,13 @@ kk_status kk_sptrsv_set_relaxed_values(kk_sptrsv *solver, const kk_csr *a, const
   solver->ready = solver->mirrored = false;
   solver->scaled                   = !solver->unit || diagonal || omega != 1;
 
-  kk_row_job job = {.rows = a->rows, .a = *a, .t = *solver->s, .omega = omega, .unit = solver->unit};
-  job.report     = solver->report;
+  kk_row_job job = {
+      .kind = KK_ROW_SCALE, .rows = a->rows, .a = *a, .t = *solver->s, .omega = omega, .unit = solver->unit};
+  job.report = solver->report;
   if (solver->scaled) {
     KK_TRY(kk_provide(ctx, a->rows, sizeof(kk_scalar), &solver->inverse, &solver->bytes));
-    job.kind = KK_ROW_INVERT;
     job.walk = (kk_walk){.d = solver->inverse, .width = 1, .b = diagonal, .y = solver->inverse};
-    KK_TRY(ops->each_row(ctx, &job));
   }
-  job.kind = KK_ROW_LOAD;
   KK_TRY(ops->each_row(ctx, &job));
 
   kk_report report;

@@ -13,7 +13,7 @@ void kk_schedule_free(kk_context *ctx, kk_schedule *s)
 
 void kk_triangle_free(kk_context *ctx, kk_triangle *t)
 {
-  void *arrays[] = {t->start, t->distance, t->val, t->narrow_val, t->place};
+  void *arrays[] = {t->start, t->distance, t->val, t->narrow_val, t->place, t->fellows};
   for (size_t k = 0; k < sizeof(arrays) / sizeof(*arrays); k++) kk_free(ctx, arrays[k]);
   kk_schedule_free(ctx, &t->schedule);
   memset(t, 0, sizeof(*t));
@@ -98,6 +98,44 @@ static kk_status pack(kk_context *host, const kk_half *half, bool with_places, k
   return KK_SUCCESS;
 }
 
+/* Whether the row at step k has the columns of the row before, and at most one nearer column more. */
+static bool follows(const kk_half *half, kk_int k)
+{
+  const kk_int i = kk_step_row(half->rows, half->upper, k), before = kk_step_row(half->rows, half->upper, k - 1);
+  const kk_int length = kk_half_length(half, before), more = kk_half_length(half, i) - length;
+  if (length < 5 || more < 0 || more > 1) return false;
+  const kk_int *own = half->col + half->begin[i] + (half->upper ? more : 0), *other = half->col + half->begin[before];
+  return *own == *other && !memcmp(own, other, (size_t)length * sizeof(*own));
+}
+
+static void count_fellows(void *argument, kk_team team)
+{
+  const pack_job    *job   = argument;
+  const kk_triangle *t     = job->t;
+  const kk_int       first = (kk_int)kk_team_share(team, team.rank, t->rows);
+  const kk_int       last  = (kk_int)kk_team_share(team, team.rank + 1, t->rows);
+  for (kk_int k = last - 1; k >= first; k--) {
+    const kk_int step = kk_step_row(t->rows, t->upper, kk_row_at(t, k));
+    const bool   joined =
+        k + 1 < last && kk_step_row(t->rows, t->upper, kk_row_at(t, k + 1)) == step + 1 && follows(job->half, step + 1);
+    t->fellows[k] = (uint8_t)(joined ? kk_min(KK_MOST_FELLOWS, t->fellows[k + 1] + 1) : 1);
+  }
+}
+
+/* The unknowns of one mesh point have the same neighbours. A sample of the rows tells whether that is common. It ignores
+   the schedule, since the answer decides the order in which a long row adds up. */
+static kk_status find_fellows(kk_context *host, const kk_half *half, kk_triangle *t)
+{
+  enum { SAMPLES = 64 };
+  const kk_int samples = (kk_int)kk_min(SAMPLES, half->rows - 1);
+  kk_int       found   = 0;
+  for (int s = 0; s < samples; s++) found += follows(half, 1 + (samples < SAMPLES ? s : kk_sample(s, half->rows - 1)));
+  if (!found || 3 * found < samples) return KK_SUCCESS;
+  KK_TRY(kk_alloc(host, t->rows, sizeof(*t->fellows), &t->fellows));
+  kk_team_run(host, t->entries, count_fellows, &(pack_job){half, t});
+  return KK_SUCCESS;
+}
+
 /* Makes t from a triangle in host memory, taking its arrays or else copying them to the device. */
 static kk_status adopt(kk_context *ctx, kk_triangle *packed, kk_triangle *t)
 {
@@ -114,6 +152,7 @@ static kk_status adopt(kk_context *ctx, kk_triangle *packed, kk_triangle *t)
   } arrays[] = {ARRAY(start, t->rows + (int64_t)1, sizeof(kk_int)),
                 ARRAY(distance, t->entries, distance_size(t)),
                 ARRAY(place, t->rows, sizeof(kk_int)),
+                ARRAY(fellows, t->rows, sizeof(*t->fellows)),
                 ARRAY(schedule.row, t->rows, sizeof(kk_int)),
                 ARRAY(schedule.piece_start, s->pieces + (int64_t)1, sizeof(kk_int)),
                 ARRAY(schedule.task_start, s->tasks + (int64_t)1, sizeof(kk_int)),
@@ -145,7 +184,8 @@ kk_status kk_triangle_build(kk_context *ctx, int count, const kk_half halves[], 
   kk_status   status       = KK_OPS(ctx, kk_ordered_ops)->plan(ctx, count, halves, factor, schedules);
   for (int h = 0; h < count; h++) {
     kk_triangle packed = {.schedule = schedules[h]};
-    if (!status) status = pack(ctx->host, &halves[h], factor && halves[h].upper, &packed);
+    if (!status) status = pack(ctx->host, &halves[h], !factor || halves[h].upper, &packed);
+    if (!status && ctx == ctx->host) status = find_fellows(ctx, &halves[h], &packed);
     if (!status) status = adopt(ctx, &packed, &triangles[h]);
     kk_triangle_free(ctx->host, &packed);
   }

@@ -37,6 +37,7 @@ typedef struct {
 enum {
   KK_PROGRESS_STRIDE = 128 / sizeof(kk_int), /* between the counters of two lines */
   KK_LINE_LIMIT      = 128,                  /* more threads than this gain nothing in a sweep */
+  KK_MOST_FELLOWS    = 4,                    /* rows that a CPU sweeps together */
   KK_LANE_ENTRIES    = 4,                    /* that a GPU lane holds at a time */
   KK_LEVEL_PADDING   = 4,                    /* by_level has a multiple of this for each level */
   KK_BARRIERS        = 16,                   /* that a GPU block has */
@@ -58,15 +59,16 @@ KK_INLINE int kk_shape_field(uint32_t shape, kk_shape_part part)
 
 /* The entries of a row run from the farthest column to the nearest. Arrays are owned, and in the context's memory. */
 typedef struct {
-  kk_int      rows, entries;
-  kk_int      reach, longest; /* the greatest distance, and length of a row */
-  bool        upper;
-  bool        narrow;     /* sweeps read narrow_val */
-  kk_int     *start;      /* rows + 1, by position */
-  void       *distance;   /* entries: |i - j|, as uint16_t if the reach allows, else as kk_int */
-  kk_scalar  *val;        /* entries */
-  kk_narrow  *narrow_val; /* entries, or NULL: val, rounded */
-  kk_int     *place;      /* rows: the position of each row; NULL unless asked for, and for substitution order */
+  kk_int     rows, entries;
+  kk_int     reach, longest; /* the greatest distance, and length of a row */
+  bool       upper;
+  bool       narrow;     /* sweeps read narrow_val */
+  kk_int    *start;      /* rows + 1, by position */
+  void      *distance;   /* entries: |i - j|, as uint16_t if the reach allows, else as kk_int */
+  kk_scalar *val;        /* entries */
+  kk_narrow *narrow_val; /* entries, or NULL: val, rounded */
+  kk_int    *place;      /* rows: the position of each row; NULL for substitution order, and for a factorization's L */
+  uint8_t *fellows; /* rows, or NULL: how many positions from each on hold adjacent rows that begin with its columns */
   kk_schedule schedule;
   int64_t     bytes;
 } kk_triangle;
@@ -93,7 +95,7 @@ typedef struct {
 } kk_report;
 
 /* Work on each row alone. triangle_row.h has the formulas, and says which fields each kind reads. */
-typedef enum { KK_ROW_INVERT, KK_ROW_LOAD, KK_ROW_MIRROR, KK_ROW_MOVE, KK_ROW_PART, KK_ROW_CHECK } kk_row_kind;
+typedef enum { KK_ROW_SCALE, KK_ROW_MIRROR, KK_ROW_MOVE, KK_ROW_PART, KK_ROW_CHECK } kk_row_kind;
 typedef struct {
   kk_row_kind   kind;
   kk_int        rows;

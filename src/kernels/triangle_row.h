@@ -70,9 +70,10 @@ KK_INLINE kk_walk kk_walk_column(kk_walk walk, kk_int c)
 /* Row i of d times a vector, of which v points to the entry for the first row of i's node. */
 KK_INLINE kk_scalar kk_node_product(const kk_walk *walk, kk_int i, const kk_scalar *v, int64_t stride)
 {
-  const kk_scalar *d   = walk->d + (int64_t)i * walk->width;
-  kk_scalar        sum = kk_mul(d[0], v[0]);
-  for (int c = 1; c < kk_node_size(walk->nodes, i); c++) sum = kk_fma(d[c], v[c * stride], sum);
+  const kk_scalar *d    = walk->d + (int64_t)i * walk->width;
+  kk_scalar        sum  = kk_mul(d[0], v[0]);
+  const int        size = kk_node_size(walk->nodes, i);
+  for (int c = 1; c < KK_NODE_LIMIT && c < size; c++) sum = kk_fma(d[c], v[c * stride], sum);
   return sum;
 }
 
@@ -120,34 +121,47 @@ KK_INLINE void kk_invert_node(const kk_row_job *job, kk_int i, int size)
     for (int c = 0; c < size; c++) job->walk.y[(int64_t)(i + r) * job->walk.width + c] = m[r][size + c];
 }
 
-/* KK_ROW_INVERT: walk.y = omega / (D + shift), where D is walk.b, or else 1 if unit, or else the diagonal of a. It
-   reports divisors that are zero or below the tolerance. With walk.nodes, walk.y gets the inverses of the blocks. */
-KK_INLINE void kk_invert_row(const kk_row_job *job, kk_int i)
+/* Row i of t = that triangle of a, times d or, with nodes, times the inverted block. */
+KK_INLINE void kk_load_row(const kk_row_job *job, const kk_triangle *t, kk_int i, kk_scalar d)
 {
-  const int size = kk_node_size(job->walk.nodes, i);
-  if (size > 1) {
-    if (kk_node_first(job->walk.nodes, i) == i) kk_invert_node(job, i, size);
-    return;
-  }
-  const kk_scalar d     = job->walk.b ? job->walk.b[i]
-                          : job->unit ? kk_one()
-                                      : job->a.val[kk_diagonal_position(&job->a, i)];
-  const kk_scalar pivot = d + kk_make(job->shift, 0);
-  if (kk_is_zero(pivot) || (job->tolerance > 0 && kk_abs(pivot) < job->tolerance)) kk_report_pivot(job->report, i);
-  job->walk.y[(int64_t)i * job->walk.width] = kk_div(kk_make(job->omega, 0), pivot);
+  if (!t->start) return;
+  const kk_int    *range = t->start + kk_place_of(t, i), first = kk_node_first(job->walk.nodes, i);
+  const kk_int     begin = job->a.row_start[first], end = job->a.row_start[first + 1], length = range[1] - range[0];
+  const kk_scalar *from = job->a.val + (t->upper ? end - 1 : begin);
+  const int        step = t->upper ? -1 : 1;
+  kk_scalar       *to   = t->val + range[0];
+  if (kk_node_size(job->walk.nodes, i) > 1)
+    for (kk_int q = 0; q < length; q++) to[q] = kk_node_product(&job->walk, i, from + step * q, end - begin);
+  else
+    for (kk_int q = 0; q < length; q++) to[q] = kk_mul(d, from[step * q]);
 }
 
-/* KK_ROW_LOAD: t = walk.d times that triangle of a, for the row at position k. */
-KK_INLINE void kk_load_row(const kk_row_job *job, kk_int k)
+/* The diagonal entry of row i, which lies next to the entries of either triangle. */
+KK_INLINE kk_scalar kk_stored_diagonal(const kk_row_job *job, kk_int i)
 {
-  const kk_triangle *t = &job->t;
-  const kk_int       i = kk_row_at(t, k), first = kk_node_first(job->walk.nodes, i);
-  const kk_int       begin = job->a.row_start[first], end = job->a.row_start[first + 1];
-  const kk_int       to = t->start[k], length = t->start[k + 1] - to;
-  const kk_scalar    d = job->walk.d && !job->walk.nodes ? job->walk.d[i] : kk_one();
-  for (kk_int q = 0; q < length; q++) {
-    const kk_scalar *v = job->a.val + (t->upper ? end - 1 - q : begin + q);
-    t->val[to + q]     = job->walk.nodes ? kk_node_product(&job->walk, i, v, end - begin) : kk_mul(d, *v);
+  const kk_int *range = job->t.start + kk_place_of(&job->t, i), length = range[1] - range[0];
+  return job->a.val[job->t.upper ? job->a.row_start[i + 1] - 1 - length : job->a.row_start[i] + length];
+}
+
+/* KK_ROW_SCALE: walk.y = omega / (D + shift), where D is walk.b, or else 1 if unit, or else the diagonal of a. With
+   walk.nodes it is the inverses of the blocks instead. Then t, and source unless that is zeroed, become walk.y times
+   their triangles of a. walk.d must be walk.y, which may be NULL without nodes. It reports divisors that are zero or
+   below the tolerance. */
+KK_INLINE void kk_scale_row(const kk_row_job *job, kk_int i)
+{
+  if (kk_node_first(job->walk.nodes, i) != i) return;
+  const int size    = kk_node_size(job->walk.nodes, i);
+  kk_scalar inverse = kk_one();
+  if (size > 1) kk_invert_node(job, i, size);
+  else if (job->walk.y) {
+    const kk_scalar d     = job->walk.b ? job->walk.b[i] : job->unit ? kk_one() : kk_stored_diagonal(job, i);
+    const kk_scalar pivot = d + kk_make(job->shift, 0);
+    if (kk_is_zero(pivot) || (job->tolerance > 0 && kk_abs(pivot) < job->tolerance)) kk_report_pivot(job->report, i);
+    job->walk.y[(int64_t)i * job->walk.width] = inverse = kk_div(kk_make(job->omega, 0), pivot);
+  }
+  for (int r = 0; r < size; r++) {
+    kk_load_row(job, &job->t, i + r, inverse);
+    kk_load_row(job, &job->source, i + r, inverse);
   }
 }
 
@@ -205,8 +219,7 @@ KK_INLINE void kk_check_row(const kk_row_job *job, kk_int i)
 
 KK_INLINE void kk_do_row(const kk_row_job *job, kk_row_kind kind, kk_int i)
 {
-  if (kind == KK_ROW_INVERT) kk_invert_row(job, i);
-  else if (kind == KK_ROW_LOAD) kk_load_row(job, i);
+  if (kind == KK_ROW_SCALE) kk_scale_row(job, i);
   else if (kind == KK_ROW_MIRROR) kk_mirror_row(job, i);
   else if (kind == KK_ROW_MOVE) kk_move_row(job, i);
   else if (kind == KK_ROW_PART) kk_part_row(job, i);

@@ -58,6 +58,9 @@ static PetscErrorCode Follow(Mat A, kk_context *ctx, PetscInt lits, Request *req
   if (!request->blocks) request->sweeps *= lits; /* which PETSc's sweep over inodes ignores */
   if (change == KK_MAT_NEW_PATTERN || request->blocks != kk->request.blocks) {
     PetscBool user;
+    kk_csr    pattern;
+    PetscCall(KKMatGetHostPattern(A, &pattern));
+    kk->nnz = pattern.nnz;
     PetscCall(KKMatHasUserArrays(A, &user));
     kk_sor_destroy(kk->sor);
     kk->sor         = NULL;
@@ -80,20 +83,22 @@ static PetscErrorCode Follow(Mat A, kk_context *ctx, PetscInt lits, Request *req
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* On one core, copying the values costs what about REPAY sweeps gain. The counts ignore the threads, so that the bits
-   of a result do too. A device gains so much that only the fixed cost of an analysis matters. */
+/* On one core, copying the values costs what about `repay` sweeps gain. In cache the gain is less, and none for short
+   rows in inodes. The counts ignore the threads, so that the bits of a result do too. A device gains so much that only
+   the fixed cost of an analysis matters. */
 static PetscBool PackingIsDue(Mat A, const Mat_KKSOR *kk)
 {
-  enum { REPAY = 6, LEAST_ROWS = 64 };
-  const PetscInt  rows   = A->rmap->n;
-  const PetscBool device = KKOnDevice(kk->stamp.ctx);
+  enum { LEAST_ROWS = 200, CACHED_ENTRIES = 1 << 19, SHORT_ROW = 56 };
+  const int64_t rows   = A->rmap->n;
+  const bool    cached = kk->nnz < CACHED_ENTRIES;
+  const int     repay  = cached ? 24 : 6;
 
   if (KKOptions.pack_after >= 0) return (PetscBool)(rows && kk->on_pattern > KKOptions.pack_after);
   if (kk->request.blocks && KKInodesOutgrown(kk->inodes)) return PETSC_TRUE;
   if (rows < LEAST_ROWS) return PETSC_FALSE;
-  if (device) return (PetscBool)(kk->on_pattern > 1 + (1 << 15) / rows);
-  return (PetscBool)(kk->on_pattern > REPAY + PetscMin(8 * REPAY, (1 << 19) / rows) &&
-                     PetscMax(kk->on_earlier_values, kk->on_values) > REPAY);
+  if (KKOnDevice(kk->stamp.ctx)) return (PetscBool)(kk->on_pattern > 1 + (1 << 15) / rows);
+  if (cached && kk->request.blocks && kk->nnz < SHORT_ROW * rows) return PETSC_FALSE;
+  return (PetscBool)(PetscMax(kk->on_earlier_values, kk->on_values) > repay);
 }
 
 static PetscErrorCode Analyse(Mat A, const kk_csr *csr, Mat_KKSOR *kk)
@@ -178,7 +183,6 @@ static PetscErrorCode Pack(Mat A, Mat_KKSOR *kk)
   PetscCall(PetscTime(&end));
   PetscCall(PetscLogEventEnd(MAT_KKCSRPack, A, 0, 0, 0));
   KKRecordSetUpTime(kk->record, end - start);
-  kk->nnz = csr.nnz;
   if (kk->sor && kk->record) {
     const kk_triangular_info info = kk_sor_describe(kk->sor);
     PetscCall(KKRecordDescribe(kk->record, ctx, info.bytes, "%" PetscInt_FMT " rows%s, %s", csr.rows,

@@ -155,12 +155,12 @@ static PetscErrorCode Change(Mat A, int step)
 }
 
 /* With default settings the sweeps pass from PETSc's routine to ours and back. */
-static PetscErrorCode Changes(void)
+static PetscErrorCode Changes(PetscInt most)
 {
   Pair p;
 
   PetscFunctionBeginUser;
-  PetscCall(MakeNodes(2500, 3, &p));
+  PetscCall(MakeNodes(2500, most, &p));
   for (int step = 0; step < 7; step++) {
     for (int side = OURS; side <= STOCK; side++) PetscCall(Change(p.A[side], step));
     /* PETSc's own sweep goes wrong once the inodes have changed. */
@@ -170,8 +170,8 @@ static PetscErrorCode Changes(void)
     PetscCall(MatSetOption(fresh, MAT_NEW_NONZERO_ALLOCATION_ERR, PETSC_FALSE));
     PetscCall(MatDestroy(&p.A[STOCK]));
     p.A[STOCK] = fresh;
-    for (int call = 0; call < (eager ? 1 : 60); call++) PetscCall(Compare(&p, 1, SOR_LOCAL_SYMMETRIC_SWEEP, 0, 1, 1));
-    if (eager || step == 0) PetscCall(TestServed(PETSCKK_OP_SOR));
+    for (int call = 0; call < (eager ? 1 : 30); call++) PetscCall(Compare(&p, 1, SOR_LOCAL_SYMMETRIC_SWEEP, 0, 1, 1));
+    if (eager || most == 1) PetscCall(TestServed(PETSCKK_OP_SOR));
   }
   PetscCall(Destroy(&p));
   PetscFunctionReturn(0);
@@ -302,10 +302,10 @@ static PetscErrorCode Body(void)
   PetscCall(PetscOptionsHasName(NULL, NULL, "-kk_pack_after", &eager));
   for (PetscInt most = 1; most <= 5; most += 4) {
     PetscCall(EveryFlag(most));
+    PetscCall(Changes(most));
     PetscCall(Solves(PCSOR, most));
     if (ranks == 1 || most > 1) PetscCall(Solves(PCEISENSTAT, most));
   }
-  PetscCall(Changes());
   if (ranks == 1) PetscCall(Failures());
   PetscFunctionReturn(0);
 }

@@ -146,8 +146,8 @@ static kk_int typical_reach(const kk_half *half)
 {
   enum { SAMPLES = 63 };
   kk_int sorted[SAMPLES], count = 0;
-  for (uint64_t s = 1; s <= SAMPLES; s++) {
-    const kk_int reach = distance_at(half, (kk_int)((s * 0x9e3779b97f4a7c15ULL >> 8) % (uint64_t)half->rows), true);
+  for (int s = 0; s < SAMPLES; s++) {
+    const kk_int reach = distance_at(half, kk_sample(s, half->rows), true);
     if (reach < 0) continue;
     kk_int k = count++;
     for (; k > 0 && sorted[k - 1] > reach; k--) sorted[k] = sorted[k - 1];

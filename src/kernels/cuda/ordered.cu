@@ -3,7 +3,10 @@
 #include "poll.cuh"
 #include "triangle_row.h"
 
-enum { LEVEL_THREADS = 128, LEVEL_BLOCKS = 4 }; /* of a sweep by levels, and how many fit a multiprocessor for certain */
+enum {
+  LEVEL_THREADS = 128,
+  LEVEL_BLOCKS  = 4
+}; /* of a sweep by levels, and how many fit a multiprocessor for certain */
 
 struct knobs {
   int patience, probe;
@@ -86,7 +89,10 @@ static __device__ __forceinline__ factors load_factors(const kk_triangle &t, boo
   for (int e = 0; e < KK_LANE_ENTRIES; e++) {
     f.v[e]     = e < part.left ? kk_load_value(val, static_cast<int64_t>(part.p) + e, narrow) : kk_zero();
     f.place[e] = x + (part.i + step * part.distance[e]);
-    f.x[e]     = part.distance[e] <= near ? kk_zero() : !solve ? *f.place[e] : probe ? kk_pending_mark() : kk_peek(f.place[e]);
+    f.x[e]     = part.distance[e] <= near ? kk_zero()
+                 : !solve                 ? *f.place[e]
+                 : probe                  ? kk_pending_mark()
+                                          : kk_peek(f.place[e]);
   }
   return f;
 }
@@ -134,14 +140,17 @@ static __device__ __forceinline__ void take_tasks(const kk_triangle &t, kk_int t
     const uint32_t  coming_shape = row.shape;
     if (coming.left > 0) prefetch(NARROW ? static_cast<const void *>(t.narrow_val + coming.p) : t.val + coming.p);
     [[maybe_unused]] const kk_int old = head.first;
-    row  = load_row(t, head);
-    head = load_task(s, task + 3 * stride, end);
+    row                               = load_row(t, head);
+    head                              = load_task(s, task + 3 * stride, end);
     if (PF) {
       if (coming.left > 0 && coming.p < t.entries - 4096)
         prefetch(static_cast<const char *>(t.distance) + (coming.p + 4096) * (WIDE ? sizeof(kk_int) : 2));
       if (threadIdx.x % KK_WARP < 4) {
         const int     lane  = threadIdx.x % KK_WARP;
-        const kk_int *array = lane == 0 ? s.row : lane == 1 ? t.start : lane == 2 ? s.task_start : reinterpret_cast<const kk_int *>(s.shape);
+        const kk_int *array = lane == 0   ? s.row
+                              : lane == 1 ? t.start
+                              : lane == 2 ? s.task_start
+                                          : reinterpret_cast<const kk_int *>(s.shape);
         prefetch(array + (lane < 2 ? min(old + 1024, t.rows - 1) : min(task + 256, s.tasks - 1)));
       }
     }
@@ -312,10 +321,12 @@ template <bool WIDE, bool NARROW> static kk_status launch_walk(kk_context *ctx, 
     const int64_t warps  = s.warps * TUNE("KK_AHEAD", 100) / 100;
     const int64_t per    = kk_min(LEVEL_THREADS / KK_WARP, kk_ceil_div(warps, ctx->multiprocessors));
     int64_t       blocks = kk_min(room, kk_ceil_div(warps, per));
-    if (blocks > ctx->multiprocessors) blocks = kk_min(room, (blocks + ctx->multiprocessors / 2) / ctx->multiprocessors * ctx->multiprocessors);
+    if (blocks > ctx->multiprocessors)
+      blocks = kk_min(room, (blocks + ctx->multiprocessors / 2) / ctx->multiprocessors * ctx->multiprocessors);
     void *arguments[] = {&t, &walk, &knob};
-    return kk_cuda_status(ctx, cudaLaunchCooperativeKernel(sweep_levels<WIDE, NARROW, true>, dim3(static_cast<unsigned>(blocks), columns),
-                                                           static_cast<unsigned>(per) * KK_WARP, arguments, 0, kk_stream(ctx)));
+    return kk_cuda_status(
+        ctx, cudaLaunchCooperativeKernel(sweep_levels<WIDE, NARROW, true>, dim3(static_cast<unsigned>(blocks), columns),
+                                         static_cast<unsigned>(per) * KK_WARP, arguments, 0, kk_stream(ctx)));
   }
   const auto kernel = TUNE("KK_PF", 0) ? sweep_tiles<WIDE, NARROW, true> : sweep_tiles<WIDE, NARROW, false>;
   const int  bytes  = static_cast<int>(s.tile * sizeof(kk_scalar));
@@ -348,8 +359,8 @@ template <kk_row_kind KIND> static __global__ void do_rows(const kk_row_job job)
 
 static kk_status each_row(kk_context *ctx, const kk_row_job *job)
 {
-  static void (*const kernels[])(kk_row_job) = {do_rows<KK_ROW_INVERT>, do_rows<KK_ROW_LOAD>, do_rows<KK_ROW_MIRROR>,
-                                                do_rows<KK_ROW_MOVE>,   do_rows<KK_ROW_PART>, do_rows<KK_ROW_CHECK>};
+  static void (*const kernels[])(kk_row_job) = {do_rows<KK_ROW_SCALE>, do_rows<KK_ROW_MIRROR>, do_rows<KK_ROW_MOVE>,
+                                                do_rows<KK_ROW_PART>, do_rows<KK_ROW_CHECK>};
   return kk_launch(ctx, kernels[job->kind], job->rows, *job);
 }
 
