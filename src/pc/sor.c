@@ -10,11 +10,18 @@ static PetscErrorCode PCSetUp_KKSOR(PC pc)
   return PETSC_SUCCESS;
 }
 
+/* Before 3.26, KSPSolve() calls this and reads the reason even if it has left the set-up to the first application. */
+static PetscErrorCode PCSetUpOnBlocks_KKSOR(PC pc)
+{
+  return pc->failedreason ? PCSetUp(pc) : PETSC_SUCCESS;
+}
+
 static PetscErrorCode PCCreate_KKSOR(PC pc)
 {
   PetscFunctionBegin;
   PetscCall(ParentCreate(pc));
-  if (!pc->ops->setup) pc->ops->setup = PCSetUp_KKSOR;
+  pc->ops->setup = PCSetUp_KKSOR;
+  pc->ops->setuponblocks = PCSetUpOnBlocks_KKSOR;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
