@@ -230,13 +230,14 @@ static PetscErrorCode MatFactorNumeric_KK(Mat F, Mat A, const MatFactorInfo *giv
   F->assembled = PETSC_TRUE;
   KKRecordSetUpTime(kk->record, end - start);
   KKServed(kk->record, PETSCKK_OP_FACTOR);
+  if (!status && KKOptions.check) PetscCall(FactorReference(F, A, info));
+  if (!status && !kk->record && !PetscLogPrintInfo) PetscFunctionReturn(PETSC_SUCCESS);
 
   const kk_factor_info result = kk_factor_describe(kk->factor);
   PetscCall(KKRecordDescribe(kk->record, ctx, result.triangles.bytes, "%" PetscInt_FMT " rows, %.0f nonzeros, %s",
                              F->rmap->n, used, result.triangles.form));
   if (result.shift != 0) PetscCall(PetscInfo(A, "Shifted the diagonal by %g\n", (double)result.shift));
   if (status) PetscCall(ReportZeroPivot(F, A, &result, info.zeropivot));
-  else if (KKOptions.check) PetscCall(FactorReference(F, A, info));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
