@@ -27,6 +27,12 @@ KK_INLINE kk_int kk_factor_row_length(kk_factor_row row)
   return row.l_end - row.l_begin + 1 + (row.u_end - row.u_begin);
 }
 
+/* j - i of the entry that many places right of the diagonal, or left for a negative side. */
+KK_INLINE kk_int kk_factor_row_offset(const kk_elimination *job, kk_factor_row row, kk_int side)
+{
+  return side < 0 ? -kk_distance(&job->l, row.l_end + side) : side ? kk_distance(&job->u, row.u_end - side) : 0;
+}
+
 /* The entries of a pivot's row of u that update a later row. For Cholesky the last one lies in that row's column. */
 typedef struct {
   kk_int first, count;
@@ -49,6 +55,12 @@ KK_INLINE kk_updates kk_updates_of(const kk_elimination *job, kk_int i, kk_int b
 KK_INLINE bool kk_updates_outnumber(kk_updates updates, kk_int length)
 {
   return updates.count / 16 > length;
+}
+
+/* A zero entry eliminates nothing, even under a zero pivot. */
+KK_INLINE kk_scalar kk_multiplier(kk_scalar entry, kk_scalar inverse)
+{
+  return kk_is_zero(entry) ? entry : kk_mul(entry, inverse);
 }
 
 KK_INLINE bool kk_pivot_test_is_relative(const kk_elimination *job)

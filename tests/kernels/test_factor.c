@@ -200,6 +200,30 @@ static void test_dense_row(kk_context *ctx)
   test_free_csr(NULL, &a);
 }
 
+/* A diagonal of 2 with a full last row and column of 1, too long for 16-bit places. Nothing is dropped. */
+static void test_long_row(kk_context *ctx)
+{
+  enum { LAST = 66000 };
+  kk_int    *start = test_calloc(LAST + 2, sizeof(kk_int)), *col = test_calloc(3 * LAST + 1, sizeof(kk_int));
+  kk_scalar *val = test_calloc(3 * LAST + 1, sizeof(*val)), *pivots = test_nan_vector(LAST + 1);
+  for (kk_int i = 0; i < LAST; i++) {
+    col[2 * i] = col[2 * LAST + i] = i;
+    col[2 * i + 1] = col[3 * LAST] = LAST;
+    val[2 * i]                     = kk_make(2, 0);
+    val[2 * i + 1] = val[2 * LAST + i] = val[3 * LAST] = kk_one();
+    start[i + 1]                                       = 2 * i + 2;
+  }
+  kk_csr     a = {LAST + 1, LAST + 1, start[LAST + 1] = 3 * LAST + 1, start, col, val};
+  kk_factor *f = NULL;
+  CHECK_OK(create(ctx, &a, (kk_factor_options){0}, &f));
+  CHECK_OK(set_host_values(ctx, f, &a, NULL));
+  CHECK_OK(kk_factor_get_pivots(f, pivots));
+  CHECK(fabs((double)kk_re(pivots[LAST]) + 32999) < 0.1, "the last pivot is %g", (double)kk_re(pivots[LAST]));
+  kk_factor_destroy(f);
+  free(pivots);
+  test_free_csr(NULL, &a);
+}
+
 static void test_colours(kk_context *ctx)
 {
   kk_csr a = shape_matrix((shape){STAR, 125, 5, 1, 0});
@@ -361,6 +385,7 @@ static void run_all(kk_context *ctx)
   test_small_shapes(ctx);
   test_two_orders(ctx);
   test_dense_row(ctx);
+  test_long_row(ctx);
   test_large_shapes(ctx);
   test_colours(ctx);
   test_precision(ctx);

@@ -6,7 +6,10 @@
 #include "factor_row.h"
 #include "poll.cuh"
 
-enum { HELD = 7 }; /* entries of a row that shared memory holds for each lane */
+enum {
+  THREADS = 128,
+  HELD    = 12 /* entries of a row that shared memory holds for each lane */
+};
 
 /* The entries of a row, by ascending column. */
 struct work_row {
@@ -26,6 +29,7 @@ struct spill_area {
 template <int COUNT> static __device__ __forceinline__ void find_slots(const work_row &row, kk_int (&target)[COUNT])
 {
   kk_int slot[COUNT] = {};
+#pragma unroll 1
   for (kk_int count = row.length; count > 1; count -= count / 2)
 #pragma unroll
     for (int g = 0; g < COUNT; g++) slot[g] += row.offset[slot[g] + count / 2] <= target[g] ? count / 2 : 0;
@@ -39,10 +43,11 @@ static __device__ __forceinline__ void load_row(const kk_elimination &job, kk_fa
   const int    lane = threadIdx.x % LANES;
   const kk_int from = !row.length ? 0 : job.row_order ? job.row_order[at.i] : at.i;
   const kk_int end  = job.a.row_start[from + 1];
+#pragma unroll 2
   for (int64_t s = lane; s < row.length; s += LANES) {
     const kk_int side = static_cast<kk_int>(s) - row.lower;
-    row.offset[s] = side < 0 ? -kk_distance(&job.l, at.l_end + side) : side ? kk_distance(&job.u, at.u_end - side) : 0;
-    row.w[s]      = job.aligned && (side >= 0 || job.kind == KK_ILU) ? job.a.val[end - (row.length - s)] : kk_zero();
+    row.offset[s]     = kk_factor_row_offset(&job, at, side);
+    row.w[s] = job.aligned && (side >= 0 || job.kind == KK_ILU) ? job.a.val[end - (row.length - s)] : kk_zero();
   }
   __syncwarp();
   if (!job.aligned && row.length)
@@ -62,108 +67,212 @@ template <int LANES> static __device__ __forceinline__ kk_scalar from_lane(kk_sc
                  KK_COMPLEX ? __shfl_sync(KK_FULL_WARP, kk_im(a), lane, LANES) : 0);
 }
 
-/* Eliminates up to LANES entries, from slot base on, and returns the sum of the sizes of their multipliers. A step gives
-   each lane one update by one pivot. In a batch, lane g polls the pivot of step g, and lane BATCH + g its mirror. */
-template <int LANES>
-static __device__ __forceinline__ kk_real eliminate_some(const kk_elimination &job, kk_factor_row at,
-                                                         const work_row &row, kk_int base, int patience)
+/* LANES work on a row. They take BATCH pivots at a time, and for each of those a lane holds EACH updates. BLOCKS is
+   how many should share a multiprocessor. */
+template <int LANES_, int BATCH_, int EACH_, int BLOCKS_ = 1> struct shape {
+  static constexpr int LANES = LANES_, BATCH = BATCH_, EACH = EACH_, BLOCKS = KK_COMPLEX || KK_INDEX64 ? 1 : BLOCKS_;
+};
+
+/* The pivot that a lane looks after. Those before the row's first have a negative slot. */
+struct lane_pivot {
+  kk_int     slot, back;
+  kk_updates updates;
+};
+
+/* target[h] = the distance of entry q[h] of u, or KK_INT_MAX where q[h] is negative. The loads overlap. */
+template <int COUNT>
+static __device__ __forceinline__ void load_distances(const kk_triangle &u, const kk_int (&q)[COUNT],
+                                                      kk_int (&target)[COUNT])
 {
-  constexpr int BATCH = LANES < 16 ? LANES / 2 : 8;
-  const int     lane = threadIdx.x % LANES, pivots = static_cast<int>(kk_min(LANES, row.lower - base));
-  const bool    cholesky = job.kind != KK_ILU;
-  kk_updates    mine     = {0, 0};
-  if (lane < pivots) mine = kk_updates_of(&job, at.i, -row.offset[base + lane], cholesky, job.diagonal);
-
-  kk_real sizes = 0;
-  int     next  = 0;
-  kk_int  done  = 0;
-  while (__any_sync(KK_FULL_WARP, next < pivots)) {
-    const kk_scalar *place[BATCH + 1] = {};
-    kk_int           target[BATCH];
-    int              pivot[BATCH];
+  if (kk_is_wide(&u))
 #pragma unroll
-    for (int g = 0; g < BATCH; g++) {
-      const kk_updates updates = {__shfl_sync(KK_FULL_WARP, mine.first, next, LANES),
-                                  __shfl_sync(KK_FULL_WARP, mine.count, next, LANES)};
-      pivot[g]                 = next < pivots ? next : -1;
-      target[g]                = KK_INT_MAX;
-      if (pivot[g] < 0) continue;
-      const kk_int back = -row.offset[base + next], end = updates.first + updates.count;
-      const bool   seek = kk_updates_outnumber(updates, row.length);
-      const kk_int left = (seek ? row.length : updates.count) - done;
-      if (lane < left) {
-        const kk_int q = seek ? kk_find_distance(&job.u, updates.first, end, back + row.offset[done + lane])
-                              : updates.first + done + lane;
-        if (q >= 0) {
-          place[g]  = job.u.val + q;
-          target[g] = kk_distance(&job.u, q) - back;
-        }
-      }
-      if (lane == g) place[BATCH] = job.inverse + (at.i - back);
-      if (lane == BATCH + g && cholesky) place[BATCH] = job.u.val + (end - 1);
-      next += left <= LANES;
-      done = left <= LANES ? 0 : done + LANES;
-      if (!done) pivot[g] += LANES; /* marks a pivot's last step */
-    }
-    find_slots(row, target);
+    for (int h = 0; h < COUNT; h++) target[h] = q[h] < 0 ? KK_INT_MAX : kk_load_distance(u.distance, q[h], true);
+  else
 #pragma unroll
-    for (int g = 0; g < BATCH; g++) place[g] = target[g] < 0 ? nullptr : place[g];
-
-    kk_scalar value[BATCH + 1];
-    kk_await_all(place, value, patience);
-#pragma unroll
-    for (int g = 0; g < BATCH; g++) {
-      const kk_scalar inverse = from_lane<LANES>(value[BATCH], g), mirror = from_lane<LANES>(value[BATCH], BATCH + g);
-      if (pivot[g] >= 0) {
-        const kk_int    slot       = base + pivot[g] % LANES;
-        const kk_scalar own        = cholesky ? kk_conj_if(job.kind == KK_ICC_HERMITIAN, mirror) : row.w[slot];
-        const kk_scalar multiplier = kk_is_zero(own) ? own : kk_mul(own, inverse);
-        if (target[g] >= 0 && !kk_is_zero(own)) row.w[target[g]] -= kk_mul(multiplier, value[g]);
-        if (pivot[g] == LANES + lane) {
-          kk_store_factor_entry(&job, &job.l, at.l_begin + slot, multiplier);
-          sizes += cholesky ? 0 : kk_abs(multiplier);
-        }
-      }
-      __syncwarp();
-    }
-  }
-  return sizes;
+    for (int h = 0; h < COUNT; h++) target[h] = q[h] < 0 ? KK_INT_MAX : kk_load_distance(u.distance, q[h], false);
 }
 
+/* Polls value[h] = entry q[h] of u where target[h] is a slot, and the lane's own pivot if it is active. Returns that
+   pivot's inverse, or for Cholesky its multiplier. A row publishes its inverse last, so a wait polls just that. */
+template <int COUNT>
+static __device__ __forceinline__ kk_scalar await_pivots(const kk_elimination &job, kk_int i, const lane_pivot &mine,
+                                                         bool active, const kk_int (&q)[COUNT],
+                                                         const kk_int (&target)[COUNT], kk_scalar (&value)[COUNT])
+{
+  for (;;) {
+    kk_scalar       inverse = active ? kk_peek(job.inverse + (i - mine.back)) : kk_zero();
+    const kk_scalar mirror =
+        active && job.kind != KK_ILU ? kk_peek(job.u.val + (mine.updates.first + mine.updates.count - 1)) : kk_zero();
+#pragma unroll
+    for (int h = 0; h < COUNT; h++) value[h] = target[h] < 0 ? kk_zero() : kk_peek(job.u.val + q[h]);
+    bool pending = kk_pending(inverse) | kk_pending(mirror);
+#pragma unroll
+    for (int h = 0; h < COUNT; h++) pending |= kk_pending(value[h]);
+    if (!__any_sync(KK_FULL_WARP, pending))
+      return job.kind == KK_ILU ? inverse : kk_multiplier(kk_conj_if(job.kind == KK_ICC_HERMITIAN, mirror), inverse);
+    while (__any_sync(KK_FULL_WARP, kk_pending(inverse)))
+      if (kk_pending(inverse)) inverse = kk_peek(job.inverse + (i - mine.back));
+  }
+}
+
+/* The multiplier of the owner's entry, from what await_pivots() gave it. */
 template <int LANES>
-static __global__ void __launch_bounds__(KK_BLOCK)
-    eliminate_rows(const kk_elimination job, kk_int capacity, spill_area spill, int patience)
+static __device__ __forceinline__ kk_scalar share_multiplier(const kk_elimination &job, const work_row &row,
+                                                             const lane_pivot &mine, kk_scalar factor, int owner)
+{
+  const kk_int    slot   = mine.slot + (owner - static_cast<int>(threadIdx.x % LANES));
+  const kk_scalar theirs = from_lane<LANES>(factor, owner);
+  return job.kind != KK_ILU || slot < 0 ? theirs : kk_multiplier(row.w[slot], theirs);
+}
+
+static __device__ __forceinline__ void update(const work_row &row, kk_int slot, kk_scalar multiplier, kk_scalar value)
+{
+  if (slot >= 0 && !kk_is_zero(multiplier)) row.w[slot] -= kk_mul(multiplier, value);
+}
+
+/* Eliminates the entries of the lanes from first on, whose updates the lanes can hold all at once. */
+template <class S>
+static __device__ __forceinline__ void eliminate_batch(const kk_elimination &job, kk_int i, const work_row &row,
+                                                       const lane_pivot &mine, int first)
+{
+  constexpr int HOLD   = S::BATCH * S::EACH;
+  const int     lane   = threadIdx.x % S::LANES;
+  const bool    active = lane >= first && lane < first + S::BATCH && mine.slot >= 0;
+  kk_int        q[HOLD], target[HOLD];
+  kk_scalar     value[HOLD];
+#pragma unroll
+  for (int g = 0; g < S::BATCH; g++) {
+    const kk_int begin = __shfl_sync(KK_FULL_WARP, mine.updates.first, first + g, S::LANES);
+    const kk_int count = __shfl_sync(KK_FULL_WARP, mine.updates.count, first + g, S::LANES);
+#pragma unroll
+    for (int e = 0; e < S::EACH; e++)
+      q[g * S::EACH + e] = lane + e * S::LANES < count ? begin + lane + e * S::LANES : -1;
+  }
+  load_distances(job.u, q, target);
+#pragma unroll
+  for (int g = 0; g < S::BATCH; g++) {
+    const kk_int back = __shfl_sync(KK_FULL_WARP, mine.back, first + g, S::LANES);
+#pragma unroll
+    for (int h = g * S::EACH; h < (g + 1) * S::EACH; h++) target[h] -= q[h] < 0 ? 0 : back;
+  }
+  find_slots(row, target);
+  const kk_scalar factor = await_pivots(job, i, mine, active, q, target, value);
+#pragma unroll
+  for (int g = 0; g < S::BATCH; g++) {
+    const kk_scalar multiplier = share_multiplier<S::LANES>(job, row, mine, factor, first + g);
+#pragma unroll
+    for (int h = g * S::EACH; h < (g + 1) * S::EACH; h++) update(row, target[h], multiplier, value[h]);
+    __syncwarp();
+  }
+  if (active) row.w[mine.slot] = job.kind == KK_ILU ? kk_multiplier(row.w[mine.slot], factor) : factor;
+}
+
+/* Eliminates the entry of one lane, which may have any number of updates. */
+template <int LANES>
+static __device__ __forceinline__ void eliminate_one(const kk_elimination &job, kk_int i, const work_row &row,
+                                                     const lane_pivot &mine, int owner)
+{
+  constexpr int    HOLD    = 4;
+  const int        lane    = threadIdx.x % LANES;
+  const bool       active  = lane == owner && mine.slot >= 0;
+  const kk_updates updates = {__shfl_sync(KK_FULL_WARP, mine.updates.first, owner, LANES),
+                              __shfl_sync(KK_FULL_WARP, mine.updates.count, owner, LANES)};
+  const kk_int     back    = __shfl_sync(KK_FULL_WARP, mine.back, owner, LANES);
+  const bool       seek    = kk_updates_outnumber(updates, row.length);
+  kk_scalar        multiplier;
+  kk_int           left = seek ? row.length : updates.count;
+  do {
+    kk_int    q[HOLD], target[HOLD];
+    kk_scalar value[HOLD];
+#pragma unroll
+    for (int h = 0; h < HOLD; h++) {
+      const kk_int k = left - 1 - lane - h * LANES;
+      q[h]           = k < 0 ? -1
+                       : seek ? kk_find_distance(&job.u, updates.first, updates.first + updates.count, back + row.offset[k])
+                              : updates.first + k;
+    }
+    load_distances(job.u, q, target);
+#pragma unroll
+    for (int h = 0; h < HOLD; h++) target[h] -= q[h] < 0 ? 0 : back;
+    find_slots(row, target);
+    multiplier = share_multiplier<LANES>(job, row, mine, await_pivots(job, i, mine, active, q, target, value), owner);
+#pragma unroll
+    for (int h = 0; h < HOLD; h++) update(row, target[h], multiplier, value[h]);
+    left = static_cast<kk_int>(kk_max(0, left - HOLD * LANES));
+  } while (__any_sync(KK_FULL_WARP, left > 0));
+  __syncwarp();
+  if (active) row.w[mine.slot] = multiplier;
+}
+
+/* Leaves the multipliers in the places of the entries that they eliminate. The last batch is a full one, since the nearest pivots tend to come last, and what follows the wait delays others. */
+template <class S>
+static __device__ __forceinline__ void eliminate_row(const kk_elimination &job, kk_factor_row at, const work_row &row)
+{
+  const int lane = threadIdx.x % S::LANES;
+  load_row<S::LANES>(job, at, row);
+  for (kk_int base = (row.lower - 1) % S::LANES + 1 - S::LANES; __any_sync(KK_FULL_WARP, base < row.lower);
+       base += S::LANES) {
+    lane_pivot mine = {base < row.lower ? base + lane : lane - S::LANES, 0, {0, 0}};
+    if (mine.slot >= 0) {
+      mine.back    = -row.offset[mine.slot];
+      mine.updates = kk_updates_of(&job, at.i, mine.back, job.kind != KK_ILU, job.diagonal);
+    }
+#pragma unroll 1
+    for (int first = 0; first < S::LANES; first += S::BATCH) {
+      const bool active = mine.slot >= 0 && lane >= first && lane < first + S::BATCH;
+      if (!__any_sync(KK_FULL_WARP, active)) continue;
+      if (S::EACH && !__any_sync(KK_FULL_WARP, active && mine.updates.count > S::EACH * S::LANES)) {
+        if constexpr (S::EACH > 0) eliminate_batch<S>(job, at.i, row, mine, first);
+      } else
+#pragma unroll 1
+        for (int owner = first; owner < first + S::BATCH; owner++) eliminate_one<S::LANES>(job, at.i, row, mine, owner);
+    }
+  }
+  __syncwarp();
+
+  kk_real others = 0;
+#pragma unroll 1
+  for (kk_int side = lane; side < at.u_end - at.u_begin; side += S::LANES) {
+    kk_publish(job.u.val + (at.u_end - 1 - side), row.w[row.lower + 1 + side]);
+    others += kk_abs(row.w[row.lower + 1 + side]);
+  }
+  if (kk_pivot_test_is_relative(&job)) {
+#pragma unroll 1
+    for (kk_int s = lane; job.kind == KK_ILU && s < row.lower; s += S::LANES) others += kk_abs(row.w[s]);
+    others = kk_re(kk_lanes_sum(kk_make(others, 0), S::LANES));
+  }
+  if (!lane && row.length) {
+    kk_scalar pivot = row.w[row.lower];
+    (void)kk_accept_pivot(&job, at.i, others, &pivot);
+    kk_publish(job.inverse + at.i, kk_invert_pivot(&job, pivot));
+  }
+  __syncwarp();
+#pragma unroll 1
+  for (kk_int s = lane; s < row.lower; s += S::LANES) kk_store_factor_entry(&job, &job.l, at.l_begin + s, row.w[s]);
+}
+
+template <class S>
+static __global__ void __launch_bounds__(THREADS, S::BLOCKS)
+    eliminate_rows(const __grid_constant__ kk_elimination job, kk_int capacity, spill_area spill)
 {
   extern __shared__ kk_scalar held[];
-  constexpr int               GROUPS = KK_BLOCK / LANES;
-  static_assert(KK_LEVEL_PADDING % (KK_WARP / LANES) == 0, "a warp's rows must be of one level");
-  const kk_schedule &s    = job.l.schedule;
-  const int          lane = threadIdx.x % LANES, group = threadIdx.x / LANES;
+  constexpr int               GROUPS = THREADS / S::LANES;
+  static_assert(KK_LEVEL_PADDING % (KK_WARP / S::LANES) == 0, "a warp's rows must be of one level");
+  const kk_schedule &s        = job.l.schedule;
+  const int          group    = threadIdx.x / S::LANES;
   const int64_t      slot     = kk_draw_ticket(s.progress) * GROUPS + group;
   const kk_int       position = slot < s.level_slots ? s.by_level[slot] : -1;
 
-  const kk_factor_row at = position < 0 ? kk_factor_row{} : kk_factor_row_at(&job, position);
-  work_row row = {held + group * capacity, reinterpret_cast<kk_int *>(held + GROUPS * capacity) + group * capacity,
-                  at.l_end - at.l_begin, position < 0 ? 0 : kk_factor_row_length(at)};
-  if (spill.w) {
-    unsigned long long first = !lane && row.length > capacity ? atomicAdd(spill.used, row.length) : 0;
-    first                    = __shfl_sync(KK_FULL_WARP, first, 0, LANES);
-    if (row.length > capacity) row = {spill.w + first, spill.offset + first, row.lower, row.length};
-  }
-  load_row<LANES>(job, at, row);
-
-  kk_real others = 0;
-  for (kk_int base = 0; __any_sync(KK_FULL_WARP, base < row.lower); base += LANES)
-    others += eliminate_some<LANES>(job, at, row, base, patience);
-  for (int64_t side = 1 + lane; side < row.length - row.lower; side += LANES) {
-    kk_publish(job.u.val + (at.u_end - side), row.w[row.lower + side]);
-    others += kk_abs(row.w[row.lower + side]);
-  }
-  if (kk_pivot_test_is_relative(&job)) others = kk_re(kk_lanes_sum(kk_make(others, 0), LANES));
-  if (lane || !row.length) return;
-  kk_scalar pivot = row.w[row.lower];
-  (void)kk_accept_pivot(&job, at.i, others, &pivot);
-  kk_publish(job.inverse + at.i, kk_invert_pivot(&job, pivot));
+  const kk_factor_row at     = position < 0 ? kk_factor_row{} : kk_factor_row_at(&job, position);
+  const work_row      row    = {held + group * capacity,
+                                reinterpret_cast<kk_int *>(held + GROUPS * capacity) + group * capacity, at.l_end - at.l_begin,
+                        position < 0 ? 0 : kk_factor_row_length(at)};
+  const bool          spills = row.length > capacity;
+  if (!__any_sync(KK_FULL_WARP, spills)) return eliminate_row<S>(job, at, row);
+  unsigned long long first = spills && threadIdx.x % S::LANES == 0 ? atomicAdd(spill.used, row.length) : 0;
+  first                    = __shfl_sync(KK_FULL_WARP, first, 0, S::LANES);
+  eliminate_row<shape<S::LANES, 1, 0>>(
+      job, at, spills ? work_row{spill.w + first, spill.offset + first, row.lower, row.length} : row);
 }
 
 static __global__ void count_spill(const kk_elimination job, kk_int capacity, unsigned long long *count)
@@ -187,29 +296,40 @@ static kk_status make_spill(kk_context *ctx, const kk_elimination *job, kk_int c
   return KK_SUCCESS;
 }
 
-template <int LANES> static kk_status eliminate_with(kk_context *ctx, const kk_elimination *job)
+template <class S> static kk_status eliminate_with(kk_context *ctx, const kk_elimination *job)
 {
   const int64_t longest  = static_cast<int64_t>(job->l.longest) + 1 + job->u.longest;
-  const kk_int  capacity = static_cast<kk_int>(kk_min(longest, HELD * LANES));
-  const size_t  bytes    = KK_BLOCK / LANES * capacity * (sizeof(kk_scalar) + sizeof(kk_int));
-  const auto    blocks   = static_cast<unsigned>(kk_ceil_div(job->l.schedule.level_slots, KK_BLOCK / LANES));
+  const kk_int  capacity = static_cast<kk_int>(kk_min(longest, HELD * S::LANES));
+  const size_t  bytes    = THREADS / S::LANES * capacity * (sizeof(kk_scalar) + sizeof(kk_int));
+  const auto    blocks   = static_cast<unsigned>(kk_ceil_div(job->l.schedule.level_slots, THREADS / S::LANES));
   KK_TRY(kk_fill_bytes(ctx, 0xff, job->u.entries, sizeof(kk_scalar), job->u.val));
   KK_TRY(kk_fill_bytes(ctx, 0xff, job->u.rows, sizeof(kk_scalar), job->inverse));
   KK_TRY(kk_fill_bytes(ctx, 0, 1, sizeof(unsigned long long), job->l.schedule.progress));
   spill_area spill = {};
   if (longest > capacity) KK_TRY(make_spill(ctx, job, capacity, &spill));
-  eliminate_rows<LANES><<<blocks, KK_BLOCK, bytes, kk_stream(ctx)>>>(*job, capacity, spill, 16);
+  eliminate_rows<S><<<blocks, THREADS, bytes, kk_stream(ctx)>>>(*job, capacity, spill);
   const kk_status status = kk_cuda_status(ctx, cudaGetLastError());
   kk_free(ctx, spill.w);
   return status;
 }
 
+/* The lanes should hold nearly every row of U. */
 static kk_status eliminate(kk_context *ctx, const kk_elimination *job)
 {
-  const int64_t upper = kk_ceil_div(kk_max(job->l.entries, job->u.entries), job->u.rows);
-  return upper <= 8    ? eliminate_with<8>(ctx, job)
-         : upper <= 16 ? eliminate_with<16>(ctx, job)
-                       : eliminate_with<32>(ctx, job);
+  const int64_t upper = kk_min(job->u.longest, 2 * kk_ceil_div(job->u.entries, job->u.rows));
+  const int64_t width = kk_max(upper, job->l.entries / job->l.rows);
+  const int     v     = getenv("KK_FV") ? atoi(getenv("KK_FV")) : 0; //TUNING
+  if (v == 1)
+    return width <= 8    ? eliminate_with<shape<8, 4, 1, 10>>(ctx, job)
+           : width <= 16 ? eliminate_with<shape<16, 16, 1, 4>>(ctx, job)
+                         : eliminate_with<shape<32, 4, 2, 6>>(ctx, job); //TUNING
+  if (v == 2)
+    return width <= 16 ? eliminate_with<shape<8, 8, 2, 4>>(ctx, job)
+                       : eliminate_with<shape<16, 4, 3, 5>>(ctx, job); //TUNING
+  if (v == 3) return eliminate_with<shape<16, 4, 1, 8>>(ctx, job);     //TUNING
+  if (width <= 8) return eliminate_with<shape<8, 4, 1, 8>>(ctx, job);
+  if (width <= 16) return eliminate_with<shape<16, 8, 1, 6>>(ctx, job);
+  return eliminate_with<shape<32, 8, 2, 4>>(ctx, job);
 }
 
 static __global__ void normalise_rows(const kk_elimination job, int lanes)

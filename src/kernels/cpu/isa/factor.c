@@ -1,80 +1,113 @@
 /* Incomplete factorization on a CPU, in the order of the sweep with L.
 
-   A row is spread out in a window, indexed by j - i, which updates outside the pattern may litter. Where a window for
-   each thread would take too much memory, the row stays packed and each update searches for its place. */
+   In a narrow band, a row is spread out in a window, indexed by j - i, which updates outside the pattern may litter.
+   Otherwise it stays packed behind a few places for the litter, and a map of short integers leads to its entries. */
 #include "cpu/pipeline.h"
 #include "factor_row.h"
+#include <string.h>
 
-enum { NODE = 4 }; /* pivots that are taken together */
+enum {
+  NODE   = 4, /* pivots that are taken together */
+  LITTER = 8  /* several, so that one useless update does not wait for the one before */
+};
 
+/* Arrays are owned, and in host memory. */
 typedef struct {
   kk_elimination job;
-  kk_scalar     *windows; /* owned, width for each line; or NULL */
+  kk_scalar     *values; /* width for each line */
   int64_t        width;
-  bool          *leads; /* owned, rows: leads_next() of each finished row; or NULL */
+  char          *maps; /* rows items for each line, zero between rows; or NULL for windows */
+  bool           wide_maps;
+  bool          *leads; /* rows: leads_next() of each finished row; or NULL */
 } factoring;
 
 /* Constants that select a variant. */
 typedef struct {
-  bool windowed, cholesky, diagonal;
-  bool near; /* both triangles have 16-bit distances */
-  bool nodes;
+  bool windowed; /* which implies 16-bit distances */
+  bool wide_map, cholesky, diagonal, nodes;
 } variant;
+
+typedef struct {
+  kk_factor_row at;
+  kk_scalar    *w; /* the centre of the window, or the first place for litter */
+  void         *map;
+} work_row;
 
 KK_INLINE int64_t distance_at(const kk_triangle *t, int64_t p, variant v)
 {
-  return kk_load_distance(t->distance, p, !v.near && kk_is_wide(t));
+  return kk_load_distance(t->distance, p, !v.windowed && kk_is_wide(t));
 }
 
-/* The place of the entry in column i + offset. w is the pivot's place; without a window, w + 1 takes the litter. */
-KK_INLINE kk_scalar *entry(const kk_elimination *job, kk_factor_row row, kk_scalar *w, int64_t offset, variant v)
+/* The place of the entry in column i + offset. */
+KK_INLINE kk_scalar *entry(work_row row, int64_t offset, variant v)
 {
-  if (v.windowed || !offset) return w + offset;
-  const kk_int p = offset < 0 ? kk_find_distance(&job->l, row.l_begin, row.l_end, (kk_int)-offset)
-                              : kk_find_distance(&job->u, row.u_begin, row.u_end, (kk_int)offset);
-  return p < 0 ? w + 1 : offset < 0 ? job->l.val + p : job->u.val + p;
+  const int64_t j = row.at.i + offset;
+  return row.w + (v.windowed ? offset : kk_load_distance(row.map, j, v.wide_map) + (j & (LITTER - 1)));
 }
 
-KK_INLINE kk_scalar *lower_entry(const kk_elimination *job, kk_scalar *w, int64_t p, variant v)
+/* The places of entry p of L or of U. */
+KK_INLINE kk_scalar *lower_entry(const kk_elimination *job, work_row row, int64_t p, variant v)
 {
-  return v.windowed ? w - distance_at(&job->l, p, v) : job->l.val + p;
+  return row.w + (v.windowed ? -distance_at(&job->l, p, v) : LITTER + 1 + (p - row.at.l_begin));
 }
 
-KK_INLINE kk_scalar *upper_entry(const kk_elimination *job, kk_scalar *w, int64_t p, variant v)
+KK_INLINE kk_scalar *upper_entry(const kk_elimination *job, work_row row, int64_t p, variant v)
 {
-  return v.windowed ? w + distance_at(&job->u, p, v) : job->u.val + p;
+  return v.windowed ? row.w + distance_at(&job->u, p, v)
+                    : lower_entry(job, row, row.at.l_end, v) + (p - row.at.u_begin);
 }
 
-KK_INLINE void load_row(const kk_elimination *job, kk_factor_row row, kk_scalar *w, variant v)
+KK_INLINE kk_scalar *pivot_entry(work_row row, variant v)
 {
-  const kk_csr *a    = &job->a;
-  const kk_int  from = job->row_order ? job->row_order[row.i] : row.i, end = a->row_start[from + 1];
+  return row.w + (v.windowed ? 0 : LITTER);
+}
+
+KK_INLINE void map_column(work_row row, int64_t j, const kk_scalar *place, bool open, variant v)
+{
+  const int64_t item = open ? place - row.w - (j & (LITTER - 1)) : 0;
+  if (v.wide_map) ((kk_int *)row.map)[j] = (kk_int)item;
+  else ((uint16_t *)row.map)[j] = (uint16_t)item;
+}
+
+/* Enters the row's columns in the map, or removes them. */
+KK_INLINE void map_row(const kk_elimination *job, work_row row, bool open, variant v)
+{
+  if (v.windowed) return;
+  for (int64_t p = row.at.l_begin; !v.cholesky && p < row.at.l_end; p++)
+    map_column(row, row.at.i - distance_at(&job->l, p, v), lower_entry(job, row, p, v), open, v);
+  for (int64_t p = row.at.u_begin; p < row.at.u_end; p++)
+    map_column(row, row.at.i + distance_at(&job->u, p, v), upper_entry(job, row, p, v), open, v);
+  map_column(row, row.at.i, pivot_entry(row, v), open, v);
+}
+
+KK_INLINE void load_row(const kk_elimination *job, work_row row, variant v)
+{
+  const kk_csr       *a    = &job->a;
+  const kk_factor_row at   = row.at;
+  const kk_int        from = job->row_order ? job->row_order[at.i] : at.i, end = a->row_start[from + 1];
   if (job->aligned) {
-    const int64_t begin = v.cholesky ? end - (row.u_end - row.u_begin) - 1 : a->row_start[from];
-    for (int64_t p = begin; p < end; p++) *entry(job, row, w, a->col[p] - row.i, v) = a->val[p];
+    const int64_t begin = v.cholesky ? end - (at.u_end - at.u_begin) - 1 : a->row_start[from];
+    for (int64_t p = begin; p < end; p++) *entry(row, a->col[p] - at.i, v) = a->val[p];
   } else {
-    for (int64_t p = row.l_begin; !v.cholesky && p < row.l_end; p++) *lower_entry(job, w, p, v) = kk_zero();
-    for (int64_t p = row.u_begin; p < row.u_end; p++) *upper_entry(job, w, p, v) = kk_zero();
-    *w = kk_zero();
+    for (int64_t p = at.l_begin; !v.cholesky && p < at.l_end; p++) *lower_entry(job, row, p, v) = kk_zero();
+    for (int64_t p = at.u_begin; p < at.u_end; p++) *upper_entry(job, row, p, v) = kk_zero();
+    *pivot_entry(row, v) = kk_zero();
     for (int64_t p = a->row_start[from]; p < end; p++) {
       const kk_int j = job->col_place ? job->col_place[a->col[p]] : a->col[p];
-      if (!v.cholesky || j >= row.i) *entry(job, row, w, j - row.i, v) = a->val[p];
+      if (!v.cholesky || j >= at.i) *entry(row, j - at.i, v) = a->val[p];
     }
   }
-  if (job->shift != 0) *w += kk_make(job->shift, 0);
+  if (job->shift != 0) *pivot_entry(row, v) += kk_make(job->shift, 0);
 }
 
-static __attribute__((noinline)) void update_by_search(const kk_elimination *job, kk_factor_row row, kk_scalar *w,
-                                                       kk_int back, kk_updates updates, kk_scalar multiplier,
-                                                       bool windowed)
+KK_INLINE void update_by_search(const kk_elimination *job, work_row row, kk_int back, kk_updates updates,
+                                kk_scalar multiplier, variant v)
 {
-  const kk_int lower = row.l_end - row.l_begin;
-  for (kk_int s = 0; s < kk_factor_row_length(row); s++) {
-    const kk_int offset = s < lower    ? -kk_distance(&job->l, row.l_begin + s)
-                          : s == lower ? 0
-                                       : kk_distance(&job->u, row.u_end - (s - lower));
+  const kk_int lower = row.at.l_end - row.at.l_begin;
+  for (kk_int s = 0; s < kk_factor_row_length(row.at); s++) {
+    const kk_int offset = kk_factor_row_offset(job, row.at, s - lower);
     const kk_int q      = kk_find_distance(&job->u, updates.first, updates.first + updates.count, back + offset);
-    if (q >= 0) *entry(job, row, w, offset, (variant){.windowed = windowed}) -= kk_mul(multiplier, job->u.val[q]);
+    if (q >= 0) *entry(row, offset, v) -= kk_mul(multiplier, job->u.val[q]);
   }
 }
 
@@ -90,12 +123,11 @@ KK_INLINE kk_updates updates_of(const kk_elimination *job, kk_int i, kk_int back
 }
 
 /* Sets and returns entry p of L. end is where its pivot's updates end. */
-KK_INLINE kk_scalar take_multiplier(const kk_elimination *job, kk_int i, kk_scalar *w, int64_t p, int64_t end,
-                                    variant v)
+KK_INLINE kk_scalar take_multiplier(const kk_elimination *job, work_row row, int64_t p, int64_t end, variant v)
 {
   const kk_scalar own        = v.cholesky ? kk_conj_if(KK_COMPLEX && job->kind == KK_ICC_HERMITIAN, job->u.val[end - 1])
-                                          : *lower_entry(job, w, p, v);
-  const kk_scalar multiplier = kk_is_zero(own) ? own : kk_mul(own, job->inverse[i - distance_at(&job->l, p, v)]);
+                                          : *lower_entry(job, row, p, v);
+  const kk_scalar multiplier = kk_multiplier(own, job->inverse[row.at.i - distance_at(&job->l, p, v)]);
   kk_store_factor_entry(job, &job->l, (kk_int)p, multiplier);
   return multiplier;
 }
@@ -106,106 +138,119 @@ KK_INLINE bool leads_next(const kk_elimination *job, kk_factor_row row, variant 
   if (row.u_begin == row.u_end || distance_at(&job->u, row.u_end - 1, v) != 1) return false;
   const kk_int *next = job->u.start + kk_place_of(&job->u, row.i + 1), length = next[1] - next[0];
   if (length != row.u_end - row.u_begin - 1) return false;
-  int64_t differences = 0;
+  kk_int differences = 0;
   for (int64_t q = 0; q < length; q++)
-    differences |= distance_at(&job->u, row.u_begin + q, v) ^ (distance_at(&job->u, next[0] + q, v) + 1);
+    differences |=
+        (kk_int)distance_at(&job->u, row.u_begin + q, v) ^ (kk_int)(distance_at(&job->u, next[0] + q, v) + 1);
   return !differences;
 }
 
 /* Eliminates size entries from p on, whose pivots each lead the next, in one pass over their common columns. updates
    are those of the first. */
-KK_INLINE void eliminate_node(const kk_elimination *job, kk_int i, kk_scalar *w, int64_t p, kk_updates updates,
-                              int size, variant v)
+KK_INLINE void eliminate_node(const kk_elimination *job, work_row row, int64_t p, kk_updates updates, int size,
+                              variant v)
 {
   const int64_t    back = distance_at(&job->l, p, v), common = v.cholesky ? updates.count : updates.count - (size - 1);
   const kk_scalar *upper[NODE];
   kk_scalar        multiplier[NODE];
   for (int r = 0; r < size; r++) {
-    const int64_t first = r ? job->u.start[kk_place_of(&job->u, (kk_int)(i - back + r))] : updates.first;
+    const int64_t first = r ? job->u.start[kk_place_of(&job->u, (kk_int)(row.at.i - back + r))] : updates.first;
     upper[r]            = job->u.val + first;
-    multiplier[r]       = take_multiplier(job, i, w, p + r, first + common, v);
+    multiplier[r]       = take_multiplier(job, row, p + r, first + common, v);
     for (int c = r + 1; !v.cholesky && c < size; c++)
-      w[c - back] -= kk_mul(multiplier[r], upper[r][common + size - 1 - c]);
+      *lower_entry(job, row, p + c, v) -= kk_mul(multiplier[r], upper[r][common + size - 1 - c]);
   }
   for (int64_t q = 0; q < common; q++) {
-    kk_scalar *place = w + (distance_at(&job->u, updates.first + q, v) - back), sum = *place;
+    kk_scalar *place = entry(row, distance_at(&job->u, updates.first + q, v) - back, v), sum = *place;
     for (int r = 0; r < size; r++) sum -= kk_mul(multiplier[r], upper[r][q]);
     *place = sum;
   }
 }
 
 /* Eliminates entry p of L, or a few from p on, and returns how many. */
-KK_INLINE int eliminate_entries(const kk_elimination *job, const factoring *f, kk_factor_row row, kk_scalar *w,
-                                int64_t p, variant v)
+KK_INLINE int eliminate_entries(const kk_elimination *job, const bool *leads, work_row row, int64_t p, variant v)
 {
   const kk_int     back    = (kk_int)distance_at(&job->l, p, v);
-  const kk_updates updates = updates_of(job, row.i, back, v);
-  const bool       search  = kk_updates_outnumber(updates, kk_factor_row_length(row));
-  if (v.nodes && !search && f->leads[row.i - back]) {
+  const kk_updates updates = updates_of(job, row.at.i, back, v);
+  const bool       search  = kk_updates_outnumber(updates, kk_factor_row_length(row.at));
+  if (v.nodes && !search) {
     int size = 1;
-    while (size < NODE && p + size < row.l_end && f->leads[row.i - back + size - 1] &&
+    while (size < NODE && p + size < row.at.l_end && leads[row.at.i - back + size - 1] &&
            distance_at(&job->l, p + size, v) == back - size)
       size++;
-    if (size == 2) eliminate_node(job, row.i, w, p, updates, 2, v);
-    else if (size == 3) eliminate_node(job, row.i, w, p, updates, 3, v);
-    else if (size == 4) eliminate_node(job, row.i, w, p, updates, 4, v);
+    if (size == 2) eliminate_node(job, row, p, updates, 2, v);
+    else if (size == 3) eliminate_node(job, row, p, updates, 3, v);
+    else if (size == 4) eliminate_node(job, row, p, updates, 4, v);
     if (size > 1) return size;
   }
   const int64_t   end        = updates.first + updates.count;
-  const kk_scalar multiplier = take_multiplier(job, row.i, w, p, end, v);
+  const kk_scalar multiplier = take_multiplier(job, row, p, end, v);
   if (kk_is_zero(multiplier)) return 1;
-  if (search) update_by_search(&f->job, row, w, back, updates, multiplier, v.windowed);
+  if (__builtin_expect(search, 0)) update_by_search(job, row, back, updates, multiplier, v);
   else
     for (int64_t q = updates.first; q < end; q++)
-      *entry(job, row, w, distance_at(&job->u, q, v) - back, v) -= kk_mul(multiplier, job->u.val[q]);
+      *entry(row, distance_at(&job->u, q, v) - back, v) -= kk_mul(multiplier, job->u.val[q]);
   return 1;
 }
 
-KK_INLINE bool eliminate_row(const kk_elimination *job, const factoring *f, kk_int position, kk_scalar *w, variant v)
+KK_INLINE bool eliminate_row(const kk_elimination *job, bool *leads, work_row row, variant v)
 {
-  const kk_factor_row row    = kk_factor_row_at(job, position);
-  const kk_scalar    *upper  = job->u.val;
-  kk_real             others = 0;
-  load_row(job, row, w, v);
-  for (int64_t p = row.l_begin; p < row.l_end;) p += eliminate_entries(job, f, row, w, p, v);
-  if (v.nodes) f->leads[row.i] = leads_next(job, row, v);
-  for (int64_t p = row.u_begin; v.windowed && p < row.u_end; p++) job->u.val[p] = *upper_entry(job, w, p, v);
+  const kk_factor_row at = row.at;
+  map_row(job, row, true, v);
+  load_row(job, row, v);
+  for (int64_t p = at.l_begin; p < at.l_end;) p += eliminate_entries(job, leads, row, p, v);
+  for (int64_t p = at.u_begin; p < at.u_end; p++) job->u.val[p] = *upper_entry(job, row, p, v);
+  map_row(job, row, false, v);
+  if (v.nodes) leads[at.i] = leads_next(job, at, v);
+
+  kk_real others = 0;
   if (kk_pivot_test_is_relative(job)) {
-    for (int64_t p = row.l_begin; !v.cholesky && p < row.l_end; p++) others += kk_abs(job->l.val[p]);
-    for (int64_t p = row.u_begin; p < row.u_end; p++) others += kk_abs(upper[p]);
+    for (int64_t p = at.l_begin; !v.cholesky && p < at.l_end; p++) others += kk_abs(job->l.val[p]);
+    for (int64_t p = at.u_begin; p < at.u_end; p++) others += kk_abs(job->u.val[p]);
   }
-  kk_scalar  pivot    = *w;
-  const bool good     = kk_accept_pivot(job, row.i, others, &pivot);
-  job->inverse[row.i] = kk_invert_pivot(job, pivot);
+  kk_scalar  pivot   = *pivot_entry(row, v);
+  const bool good    = kk_accept_pivot(job, at.i, others, &pivot);
+  job->inverse[at.i] = kk_invert_pivot(job, pivot);
   return good;
+}
+
+static size_t map_item_size(const factoring *f)
+{
+  return f->wide_maps ? sizeof(kk_int) : sizeof(uint16_t);
 }
 
 /* A range that is skipped is needed only by ranges that start later, and they see the report too. */
 KK_INLINE void eliminate_rows(const factoring *f, int line, kk_int first, kk_int last, variant v)
 {
-  const kk_elimination job       = f->job;
-  kk_scalar            packed[2] = {kk_zero(), kk_zero()};
-  kk_scalar           *w         = v.windowed ? f->windows + line * f->width + job.l.reach : packed;
+  const kk_elimination job = f->job;
+  work_row             row = {.w = f->values + line * f->width + (v.windowed ? job.l.reach : 0)};
+  if (!v.windowed) row.map = f->maps + (size_t)line * (size_t)job.l.rows * map_item_size(f);
   if (job.hasty && __atomic_load_n(&job.report->first, __ATOMIC_RELAXED)) return;
-  for (kk_int position = first; position < last; position++)
-    if (!eliminate_row(&job, f, position, w, v) && job.hasty) return;
+  for (kk_int position = first; position < last; position++) {
+    row.at = kk_factor_row_at(&job, position);
+    if (!eliminate_row(&job, f->leads, row, v) && job.hasty) return;
+  }
+}
+
+KK_INLINE void eliminate_usual_rows(const factoring *f, int line, kk_int first, kk_int last, bool windowed)
+{
+  const bool cholesky = f->job.kind != KK_ILU;
+  if (f->job.diagonal) eliminate_rows(f, line, first, last, (variant){windowed, false, cholesky, true, false});
+  else if (cholesky && f->leads) eliminate_rows(f, line, first, last, (variant){windowed, false, true, false, true});
+  else if (cholesky) eliminate_rows(f, line, first, last, (variant){windowed, false, true, false, false});
+  else if (f->leads) eliminate_rows(f, line, first, last, (variant){windowed, false, false, false, true});
+  else eliminate_rows(f, line, first, last, (variant){windowed, false, false, false, false});
 }
 
 static void eliminate_range(const void *argument, int line, kk_int first, kk_int last)
 {
-  const factoring *f        = argument;
-  const bool       cholesky = f->job.kind != KK_ILU, diagonal = f->job.diagonal;
-  const bool       near = !kk_is_wide(&f->job.l) && !kk_is_wide(&f->job.u);
-  if (!f->windows) eliminate_rows(f, line, first, last, (variant){false, cholesky, diagonal, false, false});
-  else if (diagonal || !near)
-    eliminate_rows(f, line, first, last, (variant){true, cholesky, diagonal, false, f->leads});
-  else if (cholesky && f->leads) eliminate_rows(f, line, first, last, (variant){true, true, false, true, true});
-  else if (cholesky) eliminate_rows(f, line, first, last, (variant){true, true, false, true, false});
-  else if (f->leads) eliminate_rows(f, line, first, last, (variant){true, false, false, true, true});
-  else eliminate_rows(f, line, first, last, (variant){true, false, false, true, false});
+  const factoring *f = argument;
+  if (!f->maps) eliminate_usual_rows(f, line, first, last, true);
+  else if (!f->wide_maps) eliminate_usual_rows(f, line, first, last, false);
+  else eliminate_rows(f, line, first, last, (variant){false, true, f->job.kind != KK_ILU, f->job.diagonal, false});
 }
 
-/* Whether some of the middle rows form nodes. */
+/* Whether a good part of the middle rows form nodes. */
 static bool has_nodes(const kk_elimination *job)
 {
   int found = 0;
@@ -215,19 +260,36 @@ static bool has_nodes(const kk_elimination *job)
   return found >= 8;
 }
 
-static kk_status eliminate(kk_context *ctx, const kk_elimination *job)
+static kk_status allocate_zeroed(kk_context *ctx, int64_t count, size_t size, void *pointer)
+{
+  void *memory = NULL;
+  KK_TRY(kk_alloc(ctx, count, size, &memory));
+  memcpy(pointer, &memory, sizeof(memory));
+  return kk_fill_bytes(ctx, 0, count, size, memory);
+}
+
+static kk_status prepare(kk_context *ctx, factoring *f)
 {
   enum { APART = 128 / sizeof(kk_scalar) }; /* so that two threads share no cache line */
-  const int64_t lines = kk_max(1, job->l.schedule.lines);
-  factoring     f     = {*job, NULL, (int64_t)job->l.reach + job->u.reach + APART, NULL};
-  if (lines == 1 || lines * f.width <= ((int64_t)job->l.entries + job->u.entries) / 2) {
-    KK_TRY(kk_alloc(ctx, lines * f.width, sizeof(kk_scalar), &f.windows));
-    (void)kk_fill_bytes(ctx, 0, lines * f.width, sizeof(kk_scalar), f.windows);
+  const kk_triangle *l = &f->job.l, *u = &f->job.u;
+  const int64_t      lines = kk_max(1, l->schedule.lines);
+  f->width                 = (int64_t)l->reach + u->reach + APART;
+  if (kk_is_wide(l) || kk_is_wide(u) || (lines > 1 && lines * f->width > ((int64_t)l->entries + u->entries) / 4)) {
+    f->width     = (int64_t)LITTER + l->longest + u->longest + APART;
+    f->wide_maps = f->width > UINT16_MAX;
+    KK_TRY(allocate_zeroed(ctx, lines * l->rows, map_item_size(f), &f->maps));
   }
-  const kk_status status =
-      f.windows && has_nodes(job) ? kk_alloc(ctx, job->l.rows, sizeof(bool), &f.leads) : KK_SUCCESS;
+  KK_TRY(allocate_zeroed(ctx, lines * f->width, sizeof(kk_scalar), &f->values));
+  return has_nodes(&f->job) ? kk_alloc(ctx, l->rows, sizeof(bool), &f->leads) : KK_SUCCESS;
+}
+
+static kk_status eliminate(kk_context *ctx, const kk_elimination *job)
+{
+  factoring       f      = {.job = *job};
+  const kk_status status = prepare(ctx, &f);
   if (!status) kk_pipeline_run(ctx, &job->l, eliminate_range, &f);
-  kk_free(ctx, f.windows);
+  kk_free(ctx, f.values);
+  kk_free(ctx, f.maps);
   kk_free(ctx, f.leads);
   return status;
 }
