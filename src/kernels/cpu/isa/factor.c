@@ -38,76 +38,77 @@ KK_INLINE int64_t distance_at(const kk_triangle *t, int64_t p, variant v)
   return kk_load_distance(t->distance, p, !v.windowed && kk_is_wide(t));
 }
 
-/* The place of the entry in column i + offset. */
-KK_INLINE kk_scalar *entry(work_row row, int64_t offset, variant v)
+/* The place of the entry in column i - back + distance. */
+KK_INLINE kk_scalar *entry(const work_row *row, int64_t back, int64_t distance, variant v)
 {
-  const int64_t j = row.at.i + offset;
-  return row.w + (v.windowed ? offset : kk_load_distance(row.map, j, v.wide_map) + (j & (LITTER - 1)));
+  if (v.windowed) return (row->w - back) + distance;
+  const int64_t j = (row->at.i - back) + distance;
+  return row->w + (kk_load_distance(row->map, j, v.wide_map) + (j & (LITTER - 1)));
 }
 
 /* The places of entry p of L or of U. */
-KK_INLINE kk_scalar *lower_entry(const kk_elimination *job, work_row row, int64_t p, variant v)
+KK_INLINE kk_scalar *lower_entry(const kk_elimination *job, const work_row *row, int64_t p, variant v)
 {
-  return row.w + (v.windowed ? -distance_at(&job->l, p, v) : LITTER + 1 + (p - row.at.l_begin));
+  return row->w + (v.windowed ? -distance_at(&job->l, p, v) : LITTER + 1 + (p - row->at.l_begin));
 }
 
-KK_INLINE kk_scalar *upper_entry(const kk_elimination *job, work_row row, int64_t p, variant v)
+KK_INLINE kk_scalar *upper_entry(const kk_elimination *job, const work_row *row, int64_t p, variant v)
 {
-  return v.windowed ? row.w + distance_at(&job->u, p, v)
-                    : lower_entry(job, row, row.at.l_end, v) + (p - row.at.u_begin);
+  return v.windowed ? row->w + distance_at(&job->u, p, v)
+                    : lower_entry(job, row, row->at.l_end, v) + (p - row->at.u_begin);
 }
 
-KK_INLINE kk_scalar *pivot_entry(work_row row, variant v)
+KK_INLINE kk_scalar *pivot_entry(const work_row *row, variant v)
 {
-  return row.w + (v.windowed ? 0 : LITTER);
+  return row->w + (v.windowed ? 0 : LITTER);
 }
 
-KK_INLINE void map_column(work_row row, int64_t j, const kk_scalar *place, bool open, variant v)
+KK_INLINE void map_column(const work_row *row, int64_t j, const kk_scalar *place, bool open, variant v)
 {
-  const int64_t item = open ? place - row.w - (j & (LITTER - 1)) : 0;
-  if (v.wide_map) ((kk_int *)row.map)[j] = (kk_int)item;
-  else ((uint16_t *)row.map)[j] = (uint16_t)item;
+  const int64_t item = open ? place - row->w - (j & (LITTER - 1)) : 0;
+  if (v.wide_map) ((kk_int *)row->map)[j] = (kk_int)item;
+  else ((uint16_t *)row->map)[j] = (uint16_t)item;
 }
 
 /* Enters the row's columns in the map, or removes them. */
-KK_INLINE void map_row(const kk_elimination *job, work_row row, bool open, variant v)
+KK_INLINE void map_row(const kk_elimination *job, const work_row *row, bool open, variant v)
 {
   if (v.windowed) return;
-  for (int64_t p = row.at.l_begin; !v.cholesky && p < row.at.l_end; p++)
-    map_column(row, row.at.i - distance_at(&job->l, p, v), lower_entry(job, row, p, v), open, v);
-  for (int64_t p = row.at.u_begin; p < row.at.u_end; p++)
-    map_column(row, row.at.i + distance_at(&job->u, p, v), upper_entry(job, row, p, v), open, v);
-  map_column(row, row.at.i, pivot_entry(row, v), open, v);
+  for (int64_t p = row->at.l_begin; !v.cholesky && p < row->at.l_end; p++)
+    map_column(row, row->at.i - distance_at(&job->l, p, v), lower_entry(job, row, p, v), open, v);
+  for (int64_t p = row->at.u_begin; p < row->at.u_end; p++)
+    map_column(row, row->at.i + distance_at(&job->u, p, v), upper_entry(job, row, p, v), open, v);
+  map_column(row, row->at.i, pivot_entry(row, v), open, v);
 }
 
-KK_INLINE void load_row(const kk_elimination *job, work_row row, variant v)
+KK_INLINE void load_row(const kk_elimination *job, const work_row *row, variant v)
 {
   const kk_csr       *a    = &job->a;
-  const kk_factor_row at   = row.at;
+  const kk_factor_row at   = row->at;
   const kk_int        from = job->row_order ? job->row_order[at.i] : at.i, end = a->row_start[from + 1];
   if (job->aligned) {
     const int64_t begin = v.cholesky ? end - (at.u_end - at.u_begin) - 1 : a->row_start[from];
-    for (int64_t p = begin; p < end; p++) *entry(row, a->col[p] - at.i, v) = a->val[p];
+    for (int64_t p = begin; p < end; p++) *entry(row, 0, (int64_t)a->col[p] - at.i, v) = a->val[p];
   } else {
     for (int64_t p = at.l_begin; !v.cholesky && p < at.l_end; p++) *lower_entry(job, row, p, v) = kk_zero();
     for (int64_t p = at.u_begin; p < at.u_end; p++) *upper_entry(job, row, p, v) = kk_zero();
     *pivot_entry(row, v) = kk_zero();
     for (int64_t p = a->row_start[from]; p < end; p++) {
       const kk_int j = job->col_place ? job->col_place[a->col[p]] : a->col[p];
-      if (!v.cholesky || j >= at.i) *entry(row, j - at.i, v) = a->val[p];
+      if (!v.cholesky || j >= at.i) *entry(row, 0, (int64_t)j - at.i, v) = a->val[p];
     }
   }
   if (job->shift != 0) *pivot_entry(row, v) += kk_make(job->shift, 0);
 }
 
-KK_INLINE void update_by_search(const kk_elimination *job, work_row row, kk_int back, kk_updates updates,
-                                kk_scalar multiplier, variant v)
+static __attribute__((noinline)) void update_by_search(const kk_elimination *job, work_row row, kk_int back,
+                                                       kk_updates updates, kk_scalar multiplier, variant v)
 {
   const kk_int lower = row.at.l_end - row.at.l_begin;
   for (kk_int s = 0; s < kk_factor_row_length(row.at); s++) {
     const kk_int offset = kk_factor_row_offset(job, row.at, s - lower);
     const kk_int q      = kk_find_distance(&job->u, updates.first, updates.first + updates.count, back + offset);
-    if (q >= 0) *entry(row, offset, v) -= kk_mul(multiplier, job->u.val[q]);
+    if (q >= 0) *entry(&row, 0, offset, v) -= kk_mul(multiplier, job->u.val[q]);
   }
 }
 
@@ -123,11 +124,11 @@ KK_INLINE kk_updates updates_of(const kk_elimination *job, kk_int i, kk_int back
 }
 
 /* Sets and returns entry p of L. end is where its pivot's updates end. */
-KK_INLINE kk_scalar take_multiplier(const kk_elimination *job, work_row row, int64_t p, int64_t end, variant v)
+KK_INLINE kk_scalar take_multiplier(const kk_elimination *job, const work_row *row, int64_t p, int64_t end, variant v)
 {
   const kk_scalar own        = v.cholesky ? kk_conj_if(KK_COMPLEX && job->kind == KK_ICC_HERMITIAN, job->u.val[end - 1])
                                           : *lower_entry(job, row, p, v);
-  const kk_scalar multiplier = kk_multiplier(own, job->inverse[row.at.i - distance_at(&job->l, p, v)]);
+  const kk_scalar multiplier = kk_multiplier(own, job->inverse[row->at.i - distance_at(&job->l, p, v)]);
   kk_store_factor_entry(job, &job->l, (kk_int)p, multiplier);
   return multiplier;
 }
@@ -147,35 +148,36 @@ KK_INLINE bool leads_next(const kk_elimination *job, kk_factor_row row, variant 
 
 /* Eliminates size entries from p on, whose pivots each lead the next, in one pass over their common columns. updates
    are those of the first. */
-KK_INLINE void eliminate_node(const kk_elimination *job, work_row row, int64_t p, kk_updates updates, int size,
+KK_INLINE void eliminate_node(const kk_elimination *job, const work_row *row, int64_t p, kk_updates updates, int size,
                               variant v)
 {
   const int64_t    back = distance_at(&job->l, p, v), common = v.cholesky ? updates.count : updates.count - (size - 1);
   const kk_scalar *upper[NODE];
   kk_scalar        multiplier[NODE];
   for (int r = 0; r < size; r++) {
-    const int64_t first = r ? job->u.start[kk_place_of(&job->u, (kk_int)(row.at.i - back + r))] : updates.first;
+    const int64_t first = r ? job->u.start[kk_place_of(&job->u, (kk_int)(row->at.i - back + r))] : updates.first;
     upper[r]            = job->u.val + first;
     multiplier[r]       = take_multiplier(job, row, p + r, first + common, v);
     for (int c = r + 1; !v.cholesky && c < size; c++)
       *lower_entry(job, row, p + c, v) -= kk_mul(multiplier[r], upper[r][common + size - 1 - c]);
   }
   for (int64_t q = 0; q < common; q++) {
-    kk_scalar *place = entry(row, distance_at(&job->u, updates.first + q, v) - back, v), sum = *place;
+    kk_scalar *place = entry(row, back, distance_at(&job->u, updates.first + q, v), v), sum = *place;
     for (int r = 0; r < size; r++) sum -= kk_mul(multiplier[r], upper[r][q]);
     *place = sum;
   }
 }
 
 /* Eliminates entry p of L, or a few from p on, and returns how many. */
-KK_INLINE int eliminate_entries(const kk_elimination *job, const bool *leads, work_row row, int64_t p, variant v)
+KK_INLINE int eliminate_entries(const kk_elimination *job, const factoring *f, const work_row *row, int64_t p,
+                                variant v)
 {
   const kk_int     back    = (kk_int)distance_at(&job->l, p, v);
-  const kk_updates updates = updates_of(job, row.at.i, back, v);
-  const bool       search  = kk_updates_outnumber(updates, kk_factor_row_length(row.at));
+  const kk_updates updates = updates_of(job, row->at.i, back, v);
+  const bool       search  = kk_updates_outnumber(updates, kk_factor_row_length(row->at));
   if (v.nodes && !search) {
     int size = 1;
-    while (size < NODE && p + size < row.at.l_end && leads[row.at.i - back + size - 1] &&
+    while (size < NODE && p + size < row->at.l_end && f->leads[row->at.i - back + size - 1] &&
            distance_at(&job->l, p + size, v) == back - size)
       size++;
     if (size == 2) eliminate_node(job, row, p, updates, 2, v);
@@ -186,22 +188,22 @@ KK_INLINE int eliminate_entries(const kk_elimination *job, const bool *leads, wo
   const int64_t   end        = updates.first + updates.count;
   const kk_scalar multiplier = take_multiplier(job, row, p, end, v);
   if (kk_is_zero(multiplier)) return 1;
-  if (__builtin_expect(search, 0)) update_by_search(job, row, back, updates, multiplier, v);
+  if (__builtin_expect(search, 0)) update_by_search(&f->job, *row, back, updates, multiplier, v);
   else
     for (int64_t q = updates.first; q < end; q++)
-      *entry(row, distance_at(&job->u, q, v) - back, v) -= kk_mul(multiplier, job->u.val[q]);
+      *entry(row, back, distance_at(&job->u, q, v), v) -= kk_mul(multiplier, job->u.val[q]);
   return 1;
 }
 
-KK_INLINE bool eliminate_row(const kk_elimination *job, bool *leads, work_row row, variant v)
+KK_INLINE bool eliminate_row(const kk_elimination *job, const factoring *f, const work_row *row, variant v)
 {
-  const kk_factor_row at = row.at;
+  const kk_factor_row at = row->at;
   map_row(job, row, true, v);
   load_row(job, row, v);
-  for (int64_t p = at.l_begin; p < at.l_end;) p += eliminate_entries(job, leads, row, p, v);
+  for (int64_t p = at.l_begin; p < at.l_end;) p += eliminate_entries(job, f, row, p, v);
   for (int64_t p = at.u_begin; p < at.u_end; p++) job->u.val[p] = *upper_entry(job, row, p, v);
   map_row(job, row, false, v);
-  if (v.nodes) leads[at.i] = leads_next(job, at, v);
+  if (v.nodes) f->leads[at.i] = leads_next(job, at, v);
 
   kk_real others = 0;
   if (kk_pivot_test_is_relative(job)) {
@@ -228,26 +230,55 @@ KK_INLINE void eliminate_rows(const factoring *f, int line, kk_int first, kk_int
   if (job.hasty && __atomic_load_n(&job.report->first, __ATOMIC_RELAXED)) return;
   for (kk_int position = first; position < last; position++) {
     row.at = kk_factor_row_at(&job, position);
-    if (!eliminate_row(&job, f->leads, row, v) && job.hasty) return;
+    if (!eliminate_row(&job, f, &row, v) && job.hasty) return;
   }
 }
 
-KK_INLINE void eliminate_usual_rows(const factoring *f, int line, kk_int first, kk_int last, bool windowed)
+KK_INLINE void eliminate_with_or_without_nodes(const factoring *f, int line, kk_int first, kk_int last, bool windowed,
+                                               bool cholesky)
 {
-  const bool cholesky = f->job.kind != KK_ILU;
-  if (f->job.diagonal) eliminate_rows(f, line, first, last, (variant){windowed, false, cholesky, true, false});
-  else if (cholesky && f->leads) eliminate_rows(f, line, first, last, (variant){windowed, false, true, false, true});
-  else if (cholesky) eliminate_rows(f, line, first, last, (variant){windowed, false, true, false, false});
-  else if (f->leads) eliminate_rows(f, line, first, last, (variant){windowed, false, false, false, true});
-  else eliminate_rows(f, line, first, last, (variant){windowed, false, false, false, false});
+  if (f->leads)
+    eliminate_rows(f, line, first, last, (variant){.windowed = windowed, .cholesky = cholesky, .nodes = true});
+  else eliminate_rows(f, line, first, last, (variant){.windowed = windowed, .cholesky = cholesky});
 }
 
-static void eliminate_range(const void *argument, int line, kk_int first, kk_int last)
+static void lu_in_window(const void *f, int line, kk_int first, kk_int last)
+{
+  eliminate_with_or_without_nodes(f, line, first, last, true, false);
+}
+
+static void cholesky_in_window(const void *f, int line, kk_int first, kk_int last)
+{
+  eliminate_with_or_without_nodes(f, line, first, last, true, true);
+}
+
+static void lu_by_map(const void *f, int line, kk_int first, kk_int last)
+{
+  eliminate_with_or_without_nodes(f, line, first, last, false, false);
+}
+
+static void cholesky_by_map(const void *f, int line, kk_int first, kk_int last)
+{
+  eliminate_with_or_without_nodes(f, line, first, last, false, true);
+}
+
+static void diagonal_in_window(const void *f, int line, kk_int first, kk_int last)
+{
+  const bool cholesky = ((const factoring *)f)->job.kind != KK_ILU;
+  eliminate_rows(f, line, first, last, (variant){.windowed = true, .cholesky = cholesky, .diagonal = true});
+}
+
+static void any_by_map(const void *argument, int line, kk_int first, kk_int last)
 {
   const factoring *f = argument;
-  if (!f->maps) eliminate_usual_rows(f, line, first, last, true);
-  else if (!f->wide_maps) eliminate_usual_rows(f, line, first, last, false);
-  else eliminate_rows(f, line, first, last, (variant){false, true, f->job.kind != KK_ILU, f->job.diagonal, false});
+  eliminate_rows(f, line, first, last, (variant){false, f->wide_maps, f->job.kind != KK_ILU, f->job.diagonal, false});
+}
+
+static kk_pipeline_body *body_for(const factoring *f)
+{
+  const bool lu = f->job.kind == KK_ILU;
+  if (!f->maps) return f->job.diagonal ? diagonal_in_window : lu ? lu_in_window : cholesky_in_window;
+  return f->job.diagonal || f->wide_maps ? any_by_map : lu ? lu_by_map : cholesky_by_map;
 }
 
 /* Whether a good part of the middle rows form nodes. */
@@ -287,7 +318,7 @@ static kk_status eliminate(kk_context *ctx, const kk_elimination *job)
 {
   factoring       f      = {.job = *job};
   const kk_status status = prepare(ctx, &f);
-  if (!status) kk_pipeline_run(ctx, &job->l, eliminate_range, &f);
+  if (!status) kk_pipeline_run(ctx, &job->l, body_for(&f), &f);
   kk_free(ctx, f.values);
   kk_free(ctx, f.maps);
   kk_free(ctx, f.leads);
