@@ -36,6 +36,8 @@ PetscErrorCode KKFactorRunSetUp(PC pc, const struct _PCOps *parent, const KKFact
   Running.settings          = NULL;
   Running.nonzero_shift     = PETSC_FALSE;
   if (code) pc->failedreason = PC_SETUP_ERROR;
+  /* KSPSolve() calls this and then reads the failed reason, which must not be that of a matrix repaired since. */
+  pc->ops->setuponblocks = PCSetUp;
   PetscCall(PCFactorGetShiftType(pc, &used));
   if (used != asked) PetscCall(PCFactorSetShiftType(pc, asked));
   PetscCall(code);
