@@ -318,18 +318,9 @@ static kk_status eliminate(kk_context *ctx, const kk_elimination *job)
 {
   const int64_t upper = kk_min(job->u.longest, 2 * kk_ceil_div(job->u.entries, job->u.rows));
   const int64_t width = kk_max(upper, job->l.entries / job->l.rows);
-  const int     v     = getenv("KK_FV") ? atoi(getenv("KK_FV")) : 0; //TUNING
-  if (v == 1)
-    return width <= 8    ? eliminate_with<shape<8, 4, 1, 10>>(ctx, job)
-           : width <= 16 ? eliminate_with<shape<16, 16, 1, 4>>(ctx, job)
-                         : eliminate_with<shape<32, 4, 2, 6>>(ctx, job); //TUNING
-  if (v == 2)
-    return width <= 16 ? eliminate_with<shape<8, 8, 2, 4>>(ctx, job)
-                       : eliminate_with<shape<16, 4, 3, 5>>(ctx, job); //TUNING
-  if (v == 3) return eliminate_with<shape<16, 4, 1, 8>>(ctx, job);     //TUNING
   if (width <= 8) return eliminate_with<shape<8, 4, 1, 8>>(ctx, job);
-  if (width <= 16) return eliminate_with<shape<16, 8, 1, 6>>(ctx, job);
-  return eliminate_with<shape<32, 8, 2, 4>>(ctx, job);
+  if (width <= 16) return eliminate_with<shape<16, 4, 1, 8>>(ctx, job);
+  return eliminate_with<shape<32, 4, 2, 6>>(ctx, job);
 }
 
 static __global__ void normalise_rows(const kk_elimination job, int lanes)
