@@ -39,7 +39,8 @@ KK_API void kk_matrix_allow_narrow(kk_matrix *matrix);
 
 /* Whether the next product with op will begin by packing, refreshing or transposing. */
 KK_API bool kk_matrix_setup_due(const kk_matrix *matrix, kk_op op);
-/* Packs or refreshes now, for products with op. If memory runs out the matrix stays on its CSR arrays. */
+/* Packs or refreshes now, for products with op. The matrix stays on its CSR arrays if memory runs out; and also if
+   they are as fast, unless a count was set. */
 KK_API kk_status kk_matrix_pack(kk_matrix *matrix, kk_op op);
 /* Does now whatever set-up the next product with op would do. */
 KK_API kk_status kk_matrix_setup(kk_matrix *matrix, kk_op op);

@@ -12,6 +12,7 @@ typedef struct {
   kk_real          alpha;
   const kk_scalar *x, *z;
   kk_scalar       *y;
+  bool             scattered; /* a hint that the columns are */
 } kk_product;
 
 /* A matrix whose entry p is entry source[p] of another. All arrays are owned, in the context's memory. */
@@ -29,8 +30,10 @@ typedef struct {
   kk_status (*transpose)(kk_context *ctx, const kk_csr *a, const kk_rearranged *transposed);
   /* The fixed cost of packing, as the entries that products must have read before packing can save as much. */
   int64_t packing_entries;
-  /* Packing gains nothing for one vector with fewer entries than this, or with rows that are longer on average. */
-  int64_t least_entries, longest_mean;
+  /* For one vector, multiply() is as fast as a packed form with fewer entries than least_entries, or with rows longer
+     on average than longest_mean; and as jagged slices with fewer than least_jagged, or maybe with scattered columns. */
+  int64_t least_entries, longest_mean, least_jagged;
+  bool    suits_scattered;
   /* A row with this many entries, and a good part of all, holds up multiply() so much that it is better to pack. */
   int64_t slow_row;
 } kk_csr_ops;

@@ -19,9 +19,10 @@ struct kk_matrix {
   kk_context     *ctx;
   kk_csr          a; /* borrowed */
   kk_packed       packed;
-  bool            stale;   /* the packed values are not a's */
-  bool            refused; /* packing ran out of memory */
-  bool            narrow;  /* wanted; it is given up when a value does not fit */
+  bool            stale;               /* the packed values are not a's */
+  bool            refused;             /* packing ran out of memory */
+  bool            unsuited, scattered; /* no packed form is faster for one vector; since the columns are scattered */
+  bool            narrow;              /* wanted; it is given up when a value does not fit */
   int64_t         pack_after;
   int64_t         products, recent, earlier; /* in all; with these values; with those before */
   int64_t         packs, refreshes;
@@ -93,40 +94,52 @@ static bool is_packed(const kk_matrix *m)
   return m->packed.val && !m->stale;
 }
 
+/* Whether a packed form would be used, as far as is known. A count from the caller forces one. */
+static bool packing_gains(const kk_matrix *m, int64_t columns)
+{
+  const kk_csr_ops *ops = KK_OPS(m->ctx, kk_csr_ops);
+  if (m->pack_after >= 0 || m->lopsided) return m->pack_after != KK_PACK_NEVER;
+  if (columns > 1) return !m->scattered;
+  return !m->unsuited && m->a.nnz >= ops->least_entries && m->a.nnz / kk_max(1, m->a.rows) <= ops->longest_mean;
+}
+
 /* Whether the next `columns` products should come from a packed form that has yet to be made or refreshed. */
 static bool packing_due(const kk_matrix *m, int64_t columns)
 {
-  if (is_packed(m) || m->refused || m->pack_after == KK_PACK_NEVER || m->nonempty) return false;
+  if (is_packed(m) || m->refused || m->nonempty || !packing_gains(m, columns)) return false;
   if (m->pack_after >= 0) return m->packed.val || m->products >= m->pack_after;
-  if (m->lopsided) return true;
-  const kk_csr_ops *ops = KK_OPS(m->ctx, kk_csr_ops);
-  if (columns == 1 && (m->a.nnz < ops->least_entries || m->a.nnz / kk_max(1, m->a.rows) > ops->longest_mean))
-    return false;
-  if (m->pack_after == KK_PACK_SOON) return true;
-  if (m->packed.val) return kk_max(m->earlier, m->recent + columns - 1) >= REFRESH_AFTER;
-  const int64_t fixed = ops->packing_entries / kk_max(1, m->a.nnz);
+  if (m->lopsided || m->pack_after == KK_PACK_SOON) return true;
   /* Values that change every few products would never be refreshed. */
-  return m->products + columns >= PACK_AFTER + fixed && kk_max(m->earlier, m->recent + columns - 1) >= REFRESH_AFTER;
+  if (kk_max(m->earlier, m->recent + columns - 1) < REFRESH_AFTER) return false;
+  const int64_t fixed = KK_OPS(m->ctx, kk_csr_ops)->packing_entries / kk_max(1, m->a.nnz);
+  return m->packed.val || m->products + columns >= PACK_AFTER + fixed;
 }
 
-static kk_status pack(kk_matrix *m)
+static kk_status fill_packed(kk_matrix *m, int forms)
 {
-  if (is_packed(m) || m->pack_after == KK_PACK_NEVER) return KK_SUCCESS;
-  const kk_rows rows   = kk_rows_of(&m->a);
-  const int     forms  = KK_PACK_DIAGONALS | KK_PACK_MIRROR;
-  const bool    first  = !m->packed.val;
-  bool          fits   = true;
-  kk_status     status = first
-                             ? kk_packed_create(m->ctx, &rows, forms | (m->narrow ? KK_PACK_NARROW : 0), &m->packed, &fits)
-                             : kk_packed_refresh(m->ctx, &rows, &m->packed, &fits);
-  if (status == KK_SUCCESS && !fits) {
-    m->narrow = false;
-    status    = kk_packed_create(m->ctx, &rows, forms, &m->packed, NULL);
-  }
-  m->refused = status == KK_ERROR_MEMORY;
+  const kk_rows rows = kk_rows_of(&m->a);
+  bool          fits = true;
+  KK_TRY(m->packed.val ? kk_packed_refresh(m->ctx, &rows, &m->packed, &fits)
+                       : kk_packed_create(m->ctx, &rows, forms | (m->narrow ? KK_PACK_NARROW : 0), &m->packed, &fits));
+  if (fits) return KK_SUCCESS;
+  m->narrow = false;
+  return kk_packed_create(m->ctx, &rows, forms, &m->packed, NULL);
+}
+
+static kk_status pack(kk_matrix *m, int64_t columns)
+{
+  if (is_packed(m) || !packing_gains(m, columns)) return KK_SUCCESS;
+  const kk_csr_ops *ops   = KK_OPS(m->ctx, kk_csr_ops);
+  const bool        first = !m->packed.val, may_decline = m->pack_after < 0;
+  const bool        small  = may_decline && columns == 1 && m->a.nnz < ops->least_jagged;
+  const kk_status   status = fill_packed(m, KK_PACK_DIAGONALS | KK_PACK_MIRROR | (small ? KK_PACK_ONLY_DIAGONALS : 0));
+  m->refused               = status == KK_ERROR_MEMORY;
   if (status != KK_SUCCESS) return m->refused ? KK_SUCCESS : status;
-  m->stale = false;
-  ++*(first ? &m->packs : &m->refreshes);
+  m->scattered = may_decline && ops->suits_scattered && kk_packed_scattered(&m->packed);
+  if (m->scattered) kk_packed_clear(m->ctx, &m->packed);
+  m->unsuited = !m->packed.val;
+  m->stale    = false;
+  if (m->packed.val) ++*(first ? &m->packs : &m->refreshes);
   return KK_SUCCESS;
 }
 
@@ -144,13 +157,10 @@ static kk_status list_nonempty_rows(kk_matrix *m)
   return status == KK_ERROR_MEMORY ? KK_SUCCESS : status;
 }
 
-/* The wait for the answer would show in the first products of a small matrix. */
 static kk_status measure_rows(kk_matrix *m)
 {
   const int64_t slow = kk_max(KK_OPS(m->ctx, kk_csr_ops)->slow_row, m->a.nnz / 150);
-  if (m->measured || m->a.cols < slow || m->pack_after == KK_PACK_NEVER ||
-      (m->a.nnz < 1000000 && m->products < PACK_AFTER))
-    return KK_SUCCESS;
+  if (m->measured || m->a.cols < slow || m->pack_after == KK_PACK_NEVER) return KK_SUCCESS;
   const kk_pass_job job    = {.a = kk_rows_of(&m->a)};
   kk_tally          found  = {0};
   const kk_status   status = kk_pass_run(m->ctx, KK_PASS_LENGTH, &job, m->a.rows, &found);
@@ -162,8 +172,9 @@ static kk_status measure_rows(kk_matrix *m)
 static kk_status multiply(kk_matrix *m, kk_real alpha, const kk_scalar *x, const kk_scalar *z, kk_scalar *y)
 {
   if (z == y && m->products) KK_TRY(list_nonempty_rows(m));
-  KK_TRY(measure_rows(m));
-  if (packing_due(m, 1)) KK_TRY(pack(m));
+  /* The wait for the measure would show in the first products of a small matrix. */
+  if (m->a.nnz >= KK_OPS(m->ctx, kk_csr_ops)->least_entries || m->products >= PACK_AFTER) KK_TRY(measure_rows(m));
+  if (packing_due(m, 1)) KK_TRY(pack(m, 1));
   m->products++;
   m->recent++;
   const bool listed = m->nonempty && z == y;
@@ -171,7 +182,7 @@ static kk_status multiply(kk_matrix *m, kk_real alpha, const kk_scalar *x, const
     const kk_sweep sweep = {.a = {&m->packed}, .alpha = alpha, .x = x, .term = {{1, z, 0}}, .y = y, .last = m->a.rows};
     return kk_sweep_run(m->ctx, &sweep, 1);
   }
-  const kk_product product = {m->a, listed ? m->nonempty : NULL, m->nonempty_rows, alpha, x, z, y};
+  const kk_product product = {m->a, listed ? m->nonempty : NULL, m->nonempty_rows, alpha, x, z, y, m->scattered};
   return KK_OPS(m->ctx, kk_csr_ops)->multiply(m->ctx, &product);
 }
 
@@ -233,13 +244,14 @@ bool kk_matrix_setup_due(const kk_matrix *m, kk_op op)
 kk_status kk_matrix_pack(kk_matrix *m, kk_op op)
 {
   KK_TRY(operand(m, op, true, &m));
-  return m ? pack(m) : KK_SUCCESS;
+  if (m) KK_TRY(measure_rows(m));
+  return m ? pack(m, 1) : KK_SUCCESS;
 }
 
 kk_status kk_matrix_setup(kk_matrix *m, kk_op op)
 {
   KK_TRY(operand(m, op, false, &m));
-  return m && packing_due(m, 1) ? pack(m) : KK_SUCCESS;
+  return m && packing_due(m, 1) ? pack(m, 1) : KK_SUCCESS;
 }
 
 static kk_status check_vectors(kk_context *ctx, const kk_csr *a, kk_op op, const kk_scalar *x, const kk_scalar *y)
@@ -269,7 +281,7 @@ kk_status kk_csr_multiply(kk_context *ctx, const kk_csr *a, kk_real alpha, const
 {
   KK_TRY(kk_csr_check(ctx, a));
   KK_TRY(check_vectors(ctx, a, KK_NO_TRANSPOSE, x, y));
-  return KK_OPS(ctx, kk_csr_ops)->multiply(ctx, &(kk_product){*a, NULL, 0, alpha, x, z, y});
+  return KK_OPS(ctx, kk_csr_ops)->multiply(ctx, &(kk_product){*a, NULL, 0, alpha, x, z, y, false});
 }
 
 kk_status kk_matrix_multiply_block(kk_matrix *m, kk_op op, kk_int columns, const kk_scalar *x, int64_t ldx, bool add,
@@ -284,7 +296,7 @@ kk_status kk_matrix_multiply_block(kk_matrix *m, kk_op op, kk_int columns, const
   kk_matrix *plain = NULL;
   KK_TRY(operand(m, op, false, &plain));
   if (plain && add && columns > 1) KK_TRY(list_nonempty_rows(plain));
-  if (plain && packing_due(plain, columns)) KK_TRY(pack(plain));
+  if (plain && packing_due(plain, columns)) KK_TRY(pack(plain, columns));
 
   const bool together = plain && is_packed(plain) && !(add && plain->nonempty) && !kk_packed_scattered(&plain->packed);
   for (int64_t c = 0; c < columns; c += together ? KK_MAX_COLUMNS : 1) {

@@ -134,9 +134,9 @@ typedef struct {
 } kk_packed;
 
 /* What a packed form may use. */
-enum { KK_PACK_DIAGONALS = 1, KK_PACK_MIRROR = 2, KK_PACK_NARROW = 4 };
+enum { KK_PACK_DIAGONALS = 1, KK_PACK_MIRROR = 2, KK_PACK_NARROW = 4, KK_PACK_ONLY_DIAGONALS = 8 };
 
-/* Packs a into a zeroed or cleared object, which stays clear on failure. If a value does not fit narrow storage, fits
+/* Packs a into a zeroed or cleared object, which stays clear on failure, or if no allowed form suits. If a value does not fit narrow storage, fits
    comes back false and the form must not be used. fits may be NULL without KK_PACK_NARROW. */
 KK_INTERN kk_status kk_packed_create(kk_context *ctx, const kk_rows *a, int allowed, kk_packed *packed, bool *fits);
 /* Takes new values on the same pattern. A mirrored form whose values are no longer symmetric is laid out again. */

@@ -219,8 +219,8 @@ static PetscErrorCode GetOurBlocks(Mat A, Mat blocks[2])
   Level: intermediate
 
   Note:
-  A matrix stays on its CSR arrays if they belong to the user, or if memory runs out. On the host, `MatMult()`
-  reads the CSR arrays of a matrix with fewer than 2000 entries unless `-kk_pack_after` is given.
+  A matrix stays on its CSR arrays if they belong to the user, or if memory runs out. Unless `-kk_pack_after` is given
+  it also does where they are as fast, as for a small matrix.
 
 .seealso: `MATKKCSR`, `MatKKCSRGetMemory()`
 @*/

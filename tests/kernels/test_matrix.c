@@ -109,7 +109,7 @@ static void padding_takes_no_part(kk_context *ctx)
     kk_scalar *dx = test_upload(ctx, x, N, sizeof(*x)), *dy = test_upload(ctx, x, N, sizeof(*x));
     kk_matrix *m = NULL;
     CHECK_OK(kk_matrix_create(ctx, &a, &m));
-    CHECK_OK(kk_matrix_pack(m, KK_NO_TRANSPOSE));
+    kk_matrix_set_pack_after(m, 0);
     CHECK_OK(kk_matrix_multiply(m, KK_NO_TRANSPOSE, 1, dx, NULL, dy));
     reference(&host, KK_NO_TRANSPOSE, 1, x, NULL, want);
     kk_scalar *y = test_download(ctx, dy, N, sizeof(*y));
@@ -155,6 +155,7 @@ static void survives_failed_allocations(kk_context *ctx)
     for (int64_t allowed = 0, packs = 0; !packs; allowed++) {
       kk_matrix *m = NULL;
       CHECK_OK(kk_matrix_create(ctx, &a, &m));
+      kk_matrix_set_pack_after(m, 0);
       ctx->host->allocations_left = allowed;
       CHECK_OK(kk_matrix_pack(m, KK_NO_TRANSPOSE));
       const kk_status status = kk_matrix_pack(m, KK_TRANSPOSE);
@@ -194,17 +195,29 @@ static void packs_when_it_pays(kk_context *ctx)
   test_free_csr(ctx, &a), test_free_csr(NULL, &host);
 }
 
-/* A dense row is packed at once where it would hold up the CSR kernel, and a small matrix never where that is as fast. */
+/* Each back end keeps on CSR the shapes for which that is as fast. */
 static void packs_by_shape(kk_context *ctx)
 {
+  const struct {
+    test_pattern pattern;
+    kk_int       rows, cols;
+    bool         on_host, on_device;
+  } cases[]         = {{STENCIL, 2000, 2000, true, false},
+                       {BANDED, 200, 20000, false, false},
+                       {POWER_LAW, 200, 20000, false, true},
+                       {SCATTERED, 120000, 400000, false, true}};
   const bool device = ctx != ctx->host;
-  for (int lopsided = 0; lopsided < 2; lopsided++) {
-    kk_csr host = test_pattern_csr(lopsided ? POWER_LAW : BANDED, 200, 20000, false), a = test_upload_csr(ctx, &host);
+  for (int k = 0; k < 4; k++) {
+    kk_csr host  = test_pattern_csr(cases[k].pattern, cases[k].rows, cases[k].cols, false),
+           a     = test_upload_csr(ctx, &host);
     kk_matrix *m = NULL;
     CHECK_OK(kk_matrix_create(ctx, &a, &m));
     kk_matrix_set_pack_after(m, KK_PACK_SOON);
-    for (int product = 0; product < (device ? 20 : 1); product++) check_product(ctx, m, &host, KK_NO_TRANSPOSE, 0);
-    CHECK(kk_matrix_describe(m).packs == (lopsided || !device), "the form is '%s'", kk_matrix_describe(m).form);
+    for (int product = 0; product < (device && k < 3 ? 20 : 2); product++)
+      check_product(ctx, m, &host, KK_NO_TRANSPOSE, 0);
+    CHECK(kk_matrix_describe(m).packs == (device ? cases[k].on_device : cases[k].on_host), "case %d has the form '%s'",
+          k, kk_matrix_describe(m).form);
+    check_block(ctx, m, &host, KK_NO_TRANSPOSE, 2, false);
     kk_matrix_destroy(m);
     test_free_csr(ctx, &a), test_free_csr(NULL, &host);
   }

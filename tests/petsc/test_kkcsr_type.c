@@ -1,5 +1,5 @@
 /* The ways to get a kkcsr matrix, what derives from one, and what must stay as PETSc has it. */
-// test: 1
+// test: 1 -kk_pack_after 100
 // test: 2 -kk_pack_after 0
 #include "harness.h"
 #include <petscdmda.h>

@@ -20,7 +20,7 @@ KK_INLINE void kk_jagged_prefetch_vector(const kk_packed *a, int64_t s, const kk
   const kk_jagged *form = &a->jagged;
   if (s * KK_SLICE >= a->rows || !form->wide[s]) return;
   for (int64_t p = form->start[s]; p < form->start[s + 1]; p++)
-    __builtin_prefetch(x + kk_wide_column(form->high[p], form->low[p]), 0, 2);
+    kk_prefetch_entry(x, kk_wide_column(form->high[p], form->low[p]));
 }
 
 /* Four rows at a time, with their sums in registers. */

@@ -15,6 +15,12 @@ KK_INLINE void kk_prefetch(const void *array, int64_t offset, int64_t bytes)
         (const void *)((uintptr_t)array + (uintptr_t)(offset + byte))); // NOLINT(performance-no-int-to-ptr)
 }
 
+/* Asks for one entry of a vector, into the second level of cache, which takes more requests at a time. */
+KK_INLINE void kk_prefetch_entry(const kk_scalar *x, int64_t j)
+{
+  __builtin_prefetch(x + j, 0, 2);
+}
+
 #ifdef __AVX__
   #include <immintrin.h>
 
