@@ -197,10 +197,11 @@ PetscErrorCode KKReportFinalize(void)
   PetscCallMPI(MPI_Allreduce(MPI_IN_PLACE, Total.served, PETSCKK_OP_COUNT, MPIU_INT64, MPI_SUM, PETSC_COMM_WORLD));
   PetscCallMPI(MPI_Allreduce(MPI_IN_PLACE, sums, 2, MPIU_INT64, MPI_SUM, PETSC_COMM_WORLD));
   HostVectorBytes = sums[0];
-  for (int op = 0; op < PETSCKK_OP_COUNT; op++) served += Total.served[op];
+  for (int op = 0; op < PETSCKK_OP_COUNT; op++) served += op == PETSCKK_OP_VECTOR ? 0 : Total.served[op];
   if (rank == 0 && KKOptions.view) PetscCall(PrintReport(ranks));
   if (rank == 0 && sums[1] && !served)
-    PetscCall(PetscFPrintf(PETSC_COMM_SELF, PETSC_STDERR, "petsckk was turned on and served no call. It %s%s.\n",
+    PetscCall(PetscFPrintf(PETSC_COMM_SELF, PETSC_STDERR,
+                           "petsckk was turned on and served no call on a matrix. It %s%s.\n",
                            Total.reasons[0] ? "left to PETSc: " : "serves AIJ matrices made after it is on",
                            Total.reasons[0] ? Total.reasons[0] : ""));
   while (Records) {

@@ -31,6 +31,8 @@ lacks 'served no call|\] *[0-9]+ bytes|Option left'
 run 0 "${loaded[@]}" -kk_enable -idle -help
 has 'turned on and served no call'
 has -kk_backend
+run 0 "${loaded[@]}" -kk_enable -mat_type baij -pc_type none -ksp_max_it 3
+has 'turned on and served no call'
 fails "${loaded[@]}" -kk_enable -kk_backend serial -kk_check -kk_pack_after 0 -write_through_kept_pointer
 has '-kk_check: local entry 77 of a multiply'
 

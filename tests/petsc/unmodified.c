@@ -39,6 +39,7 @@ static PetscErrorCode Run(void)
   PetscCall(MatSetSizes(A, n, n, n, n));
   PetscCall(MatSetFromOptions(A));
   PetscCall(MatSeqAIJSetPreallocation(A, 3, NULL));
+  PetscCall(MatSeqBAIJSetPreallocation(A, 1, 3, NULL));
   for (PetscInt i = 0; i < n; i++)
     for (PetscInt j = PetscMax(i - 1, 0); j < PetscMin(i + 2, n); j++)
       PetscCall(MatSetValue(A, i, j, i == j ? 3 : -1, INSERT_VALUES));
