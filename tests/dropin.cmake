@@ -17,6 +17,7 @@ if(KK_OPENMP)
   kk_add_test(scarce_one_core 1 ${spinning} ${one_core} ${resources} -expect_threads 16)
   kk_add_test(scarce_one_core_capped 1 ${spinning} ${one_core} ${resources} -kk_thread_threshold -1 -expect_threads 1)
   kk_add_test(scarce_thread_limit 1 ${spinning} OMP_THREAD_LIMIT=3 ${resources})
+  kk_add_test(scarce_after_fork 1 ${resources} -kk_threads 3 -fork)
   kk_add_test(scarce_dynamic 1 ${spinning} OMP_DYNAMIC=true ${resources})
   kk_add_test(scarce_affinity 1 ${unstated} ${one_core} ${resources} -expect_threads 1)
   # A quota of 1.5 cores on the parent of the process's cgroup, in both versions of the interface.

@@ -4,6 +4,7 @@
 #include "harness.h"
 #include <malloc.h>
 #include <sys/resource.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 static const PCType Types[] = {PCKKGS2, PCSOR, PCILU, PCICC};
@@ -132,19 +133,37 @@ static PetscErrorCode InsideParallelRegion(void)
   #define InsideParallelRegion() Cycles(5000, 4)
 #endif
 
+/* The parent's threads have run, and the child has none of them. */
+static PetscErrorCode AfterFork(void)
+{
+  int status = 1;
+
+  PetscFunctionBeginUser;
+  PetscCall(Cycles(5000, 4));
+  const pid_t child = fork();
+  if (child == 0) {
+    (void)alarm(300);
+    _exit(Cycles(5000, 4) != 0);
+  }
+  Expect(child > 0 && waitpid(child, &status, 0) == child && status == 0, "the child ended with status %d", status);
+  PetscFunctionReturn(0);
+}
+
 static PetscErrorCode Body(void)
 {
-  PetscBool starve, nested;
+  PetscBool starve, nested, forked;
   PetscInt  cycles = 0, threads, want = 0;
 
   PetscFunctionBeginUser;
   PetscCall(PetscOptionsHasName(NULL, NULL, "-starve", &starve));
   PetscCall(PetscOptionsHasName(NULL, NULL, "-nested", &nested));
+  PetscCall(PetscOptionsHasName(NULL, NULL, "-fork", &forked));
   PetscCall(PetscOptionsGetInt(NULL, NULL, "-cycles", &cycles, NULL));
   PetscCall(PetscOptionsGetInt(NULL, NULL, "-expect_threads", &want, NULL));
   PetscCall(PetscKKGetBackend(NULL, &threads));
   Expect(!want || threads == want, "%" PetscInt_FMT " threads, not %" PetscInt_FMT, threads, want);
   if (starve) PetscCall(Starve());
+  else if (forked) PetscCall(AfterFork());
   else if (nested) PetscCall(InsideParallelRegion());
   else PetscCall(cycles ? Cycles(24, cycles) : Cycles(5000, 4));
   PetscFunctionReturn(0);

@@ -3,6 +3,20 @@
 
 #if KK_OPENMP
   #include <omp.h>
+  #include <pthread.h>
+
+/* The child of a fork has none of OpenMP's threads, and libgomp would wait for them for ever. */
+static bool forked;
+
+static void note_fork(void)
+{
+  forked = true;
+}
+
+__attribute__((constructor)) static void watch_forks(void)
+{
+  (void)pthread_atfork(NULL, NULL, note_fork);
+}
 
 int kk_team_default_size(void)
 {
@@ -17,7 +31,7 @@ int kk_team_useful_size(void)
 /* A team is all threads or one: libgomp ends and restarts threads whenever the size of a team changes. */
 void kk_team_run(const kk_context *ctx, int64_t entries, kk_team_job *job, void *argument)
 {
-  if (ctx->threads == 1 || entries < ctx->thread_threshold) {
+  if (ctx->threads == 1 || entries < ctx->thread_threshold || forked) {
     job(argument, (kk_team){0, 1});
     return;
   }
