@@ -385,5 +385,6 @@ PetscErrorCode KKEnableMat(PetscBool on)
     PetscCall(MatRegister(Names[kind], on ? wrappers[kind] : Parents[kind].create));
   }
   PetscCall(ToggleRoot());
+  if (OnCUDA) PetscCall(KKMatGuardOrderings());
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -26,7 +26,9 @@ PetscErrorCode (*KKMatParentProduct(Mat A))(Mat);
    parent holds those of its AIJ type, in static memory. */
 #if KK_CUDA
 PetscErrorCode KKMatGuardHostValues(Mat A, PetscBool sequential, const struct _MatOps *parent);
+PetscErrorCode KKMatGuardOrderings(void);
 #else
+  #define KKMatGuardOrderings()                       PETSC_SUCCESS
   #define KKMatGuardHostValues(A, sequential, parent) PETSC_SUCCESS
 #endif
 

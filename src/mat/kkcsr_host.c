@@ -1,6 +1,6 @@
 /* On CUDA a kkcsr matrix is an aijcusparse matrix, with values on both the host and the device. That type inherits some
    AIJ operations that use the host's values without fetching them, or without saying that they changed them, and it
-   lacks one product. These stand in for them. */
+   lacks one product and the parallel orderings. These stand in for them. */
 #include "kkcsr.h"
 
 #if KK_CUDA
@@ -118,6 +118,44 @@ static PetscErrorCode MatProductSetFromOptions_Dense_KKHost(Mat C)
   if (!aij || C->product->type != MATPRODUCT_AB) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(aij(C));
   C->ops->productsymbolic = MatProductSymbolic_Dense_KKHost;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscFunctionList ParentOrderings;
+
+static PetscErrorCode ForgetOrderings(void)
+{
+  return PetscFunctionListDestroy(&ParentOrderings);
+}
+
+/* MatGetOrdering() orders each rank's diagonal block only for the very name mpiaij. */
+static PetscErrorCode MatGetOrdering_KKHost(Mat A, MatOrderingType type, IS *rows, IS *columns)
+{
+  static char aij[]                                         = MATMPIAIJ;
+  char *const name                                          = ((PetscObject)A)->type_name;
+  PetscErrorCode (*order)(Mat, MatOrderingType, IS *, IS *) = MatGetOrdering;
+
+  PetscFunctionBegin;
+  if (strcmp(name, MATMPIAIJCUSPARSE) == 0) ((PetscObject)A)->type_name = aij;
+  else PetscCall(PetscFunctionListFind(ParentOrderings, type, &order));
+  const PetscErrorCode code   = order(A, type, rows, columns);
+  ((PetscObject)A)->type_name = name;
+  PetscCall(code);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+PetscErrorCode KKMatGuardOrderings(void)
+{
+  const char **types;
+  int          count;
+
+  PetscFunctionBegin;
+  if (ParentOrderings) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(PetscFunctionListDuplicate(MatOrderingList, &ParentOrderings));
+  PetscCall(PetscRegisterFinalize(ForgetOrderings));
+  PetscCall(PetscFunctionListGet(ParentOrderings, &types, &count));
+  for (int k = 0; k < count && types[k]; k++) PetscCall(MatOrderingRegister(types[k], MatGetOrdering_KKHost));
+  PetscCall(PetscFree(types));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

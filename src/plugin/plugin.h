@@ -148,7 +148,7 @@ PetscErrorCode KKDenseRestoreArray(KKDenseArray *array);
 typedef struct KKRecord KKRecord;
 
 PetscErrorCode KKRecordOpen(const char kind[], PetscObject object, KKRecord **record);
-PetscErrorCode KKRecordClose(KKRecord **record);
+PetscErrorCode KKRecordClose(KKRecord **handle);
 /* Sets the context, the bytes that we added, and a description of the size and storage form, in PETSc's printf style. */
 PetscErrorCode KKRecordDescribe(KKRecord *record, const kk_context *ctx, int64_t bytes, const char format[], ...)
     __attribute__((format(printf, 4, 5)));

@@ -182,6 +182,23 @@ static PetscErrorCode Derived(void)
   PetscFunctionReturn(0);
 }
 
+static PetscErrorCode Ordering(void)
+{
+  PetscBool equal;
+  IS        rows[2], columns[2];
+  Mat       A;
+
+  PetscFunctionBeginUser;
+  PetscCall(MatConvert(Reference, MATKKCSR, MAT_INITIAL_MATRIX, &A));
+  for (int k = 0; k < 2; k++) PetscCall(MatGetOrdering(k ? A : Reference, MATORDERINGRCM, &rows[k], &columns[k]));
+  PetscCall(ISEqualUnsorted(rows[0], rows[1], &equal));
+  Expect(equal, "the ordering is not that of aij");
+  for (int k = 0; k < 2; k++) PetscCall(ISDestroy(&rows[k]));
+  for (int k = 0; k < 2; k++) PetscCall(ISDestroy(&columns[k]));
+  PetscCall(MatDestroy(&A));
+  PetscFunctionReturn(0);
+}
+
 static PetscErrorCode Doubling(Mat A, Vec x, Vec y)
 {
   (void)A;
@@ -222,6 +239,7 @@ static PetscErrorCode Body(void)
   PetscCall(FromOptions());
   PetscCall(FromDM());
   PetscCall(Derived());
+  PetscCall(Ordering());
   PetscCall(OverriddenAndRefused());
   PetscCall(Finish("a matrix made with the switch off", PETSC_FALSE, &Reference));
   PetscFunctionReturn(0);
