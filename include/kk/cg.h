@@ -25,6 +25,12 @@ KK_API void      kk_cg_destroy(kk_cg *cg);
 /* Begins a solve with vectors of n entries. */
 KK_API kk_status kk_cg_start(kk_cg *cg, int64_t n);
 
+/* Put these around z = B r or w = A p, with the same two vectors, if that is a kk_matrix_multiply() or ends with a
+   two-stage kk_gs_apply(). The kernel that stores the result may then form the inner products of the following
+   kk_cg_project() or kk_cg_curve(), which reads neither vector. If square is not set, the square that follows is not z^H z. */
+KK_API kk_status kk_cg_watch(kk_cg *cg, const kk_scalar *operand, const kk_scalar *result, bool square);
+KK_API void      kk_cg_unwatch(kk_cg *cg);
+
 /* Forms rho and square. */
 KK_API kk_status kk_cg_project(kk_cg *cg, const kk_scalar *r, const kk_scalar *z);
 

@@ -30,6 +30,7 @@ struct kk_context {
   char        error[256];       /* in the host context */
   void       *blas;             /* owned cuBLAS handle and flag, made at first use and ended by release_blas */
   void (*release_blas)(void *blas);
+  struct kk_watch *watch; /* borrowed, or NULL; see sweep.h */
 };
 
 #define KK_TRY(call)                                                                                                   \

@@ -2,7 +2,7 @@
 #ifndef KK_CG_ROW_H
 #define KK_CG_ROW_H
 
-#include "backend.h"
+#include "sweep.h"
 #include <kk/cg.h>
 
 typedef enum { KK_CG_PROJECT, KK_CG_CURVE, KK_CG_STEP, KK_CG_DIRECT, KK_CG_SETTLE } kk_cg_kind;
@@ -12,9 +12,12 @@ typedef enum { KK_CG_PROJECT, KK_CG_CURVE, KK_CG_STEP, KK_CG_DIRECT, KK_CG_SETTL
    CURVE      p    w
    STEP       w         r
    DIRECT     z         p    x, or NULL if it does not lag
-   SETTLE     p              x */
+   SETTLE     p              x
+
+   If summed, PROJECT and CURVE add up in and in2, which hold their products by slices. */
 typedef struct {
   kk_cg_kind       kind;
+  bool             summed;
   int64_t          n;
   const kk_scalar *in, *in2;
   kk_scalar       *out, *x;
@@ -28,7 +31,8 @@ struct kk_cg {
   kk_cg_scalars *copies;    /* owned by the back end, 2, in host memory; passes write them in turn */
   void          *workspace; /* owned by the back end, in the context's memory */
   void          *event;     /* owned by the back end */
-  int64_t        n;
+  kk_watch       watch;     /* its sums are owned, 2 * slices_held, in the context's memory */
+  int64_t        n, slices_held;
   int            latest, marked; /* indices into copies */
   bool           first, lags;
 };
@@ -81,7 +85,7 @@ KK_INLINE void kk_cg_finish(const kk_cg_pass *pass, const kk_scalar sums[2])
     s.square  = sums[1];
   } else if (pass->kind == KK_CG_CURVE) {
     s.curvature_old = s.curvature;
-    s.curvature     = sums[0];
+    s.curvature     = kk_conj_if(pass->summed, sums[0]);
   } else {
     s.step   = kk_cg_step_length(&s);
     s.square = sums[0];

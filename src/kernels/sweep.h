@@ -16,6 +16,12 @@ typedef struct {
   int64_t          ld;
 } kk_term;
 
+/* Inner products with a sweep's result y, one for each slice: v^H y, and y^H y unless squares is NULL. */
+typedef struct {
+  const kk_scalar *v; /* NULL for none */
+  kk_scalar       *sums, *squares;
+} kk_slice_dots;
+
 /* Each v may be x or y. y may be x only for jagged matrices whose rows in the range do not refer to each other. */
 typedef struct {
   const kk_packed *a[2]; /* NULL ends the matrices; both have the same size, form and precision */
@@ -28,7 +34,16 @@ typedef struct {
   kk_int           first, last; /* the rows; first is a multiple of KK_SLICE */
   int              columns;     /* 0 for one vector; else up to KK_MAX_COLUMNS of x, y and each v */
   int64_t          ldx, ldy;
+  kk_slice_dots    dots; /* for one vector only */
 } kk_sweep;
+
+/* While a context has a watch, a run of sweeps that ends by storing all n entries of y also forms these products. */
+typedef struct kk_watch {
+  const kk_scalar *y;
+  int64_t          n;
+  kk_slice_dots    dots;
+  bool             formed; /* by the latest run */
+} kk_watch;
 
 typedef struct {
   /* Runs the sweeps with the result of running them one after another. */
@@ -36,10 +51,7 @@ typedef struct {
 } kk_sweep_ops;
 KK_DECLARE_OPS(kk_sweep_ops);
 
-static inline kk_status kk_sweep_run(kk_context *ctx, const kk_sweep *sweeps, int count)
-{
-  return KK_OPS(ctx, kk_sweep_ops)->run(ctx, sweeps, count);
-}
+KK_INTERN kk_status kk_sweep_run(kk_context *ctx, const kk_sweep *sweeps, int count);
 
 /* c a + b */
 KK_INLINE kk_scalar kk_scale_add(kk_real c, kk_scalar a, kk_scalar b)

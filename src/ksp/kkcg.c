@@ -38,7 +38,8 @@ typedef struct {
   kk_cg        *cg;
   Mat           A;
   Vec           x, r, z, p; /* z also holds A p */
-  PetscBool     watched;    /* a monitor or a user's test may look at x after each iteration */
+  PetscBool     fuses[2];   /* the multiply, and the preconditioner, may form the inner products of their result */
+  PetscBool     monitored;  /* a monitor or a user's test may look at x after each iteration */
   PetscBool     projected;  /* z and rho belong to the present r */
   kk_cg_scalars known;      /* the latest scalars that the host has seen */
 } Solve;
@@ -100,10 +101,31 @@ static PetscErrorCode Run(Solve *s, Pass pass)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* z = B r, or z = A p. */
+static PetscErrorCode Operate(Solve *s, PetscBool precondition)
+{
+  Vec     operand = precondition ? s->r : s->p;
+  KKArray in, out;
+
+  PetscFunctionBegin;
+  if (s->fuses[precondition]) {
+    PetscCall(KKVecGetArray(s->ctx, operand, KK_READ, &in));
+    PetscCall(KKVecGetArray(s->ctx, s->z, KK_WRITE, &out));
+    const kk_scalar *const arrays[] = {in.data, out.data};
+    PetscCall(KKVecRestoreArray(&out));
+    PetscCall(KKVecRestoreArray(&in));
+    PetscCallKK(s->ctx, kk_cg_watch(s->cg, arrays[0], arrays[1], precondition && s->ksp->normtype == KSP_NORM_PRECONDITIONED));
+  }
+  const PetscErrorCode code = precondition ? KSP_PCApply(s->ksp, operand, s->z) : KSP_MatMult(s->ksp, s->A, operand, s->z);
+  kk_cg_unwatch(s->cg);
+  PetscCall(code);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 static PetscErrorCode Precondition(Solve *s)
 {
   PetscFunctionBegin;
-  PetscCall(KSP_PCApply(s->ksp, s->r, s->z));
+  PetscCall(Operate(s, PETSC_TRUE));
   PetscCall(Run(s, PROJECT));
   s->projected = PETSC_TRUE;
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -115,7 +137,7 @@ static PetscErrorCode Advance(Solve *s)
   PetscFunctionBegin;
   if (!s->projected) PetscCall(Precondition(s));
   PetscCall(Run(s, DIRECT));
-  PetscCall(KSP_MatMult(s->ksp, s->A, s->p, s->z));
+  PetscCall(Operate(s, PETSC_FALSE));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -204,7 +226,7 @@ static PetscBool RunsAhead(const Solve *s, PetscReal previous_norm)
 {
   KSP ksp = s->ksp;
 
-  if (!KKOnDevice(s->ctx) || s->watched || s->x->map->size > 1 || ksp->its + 1 >= ksp->max_it) return PETSC_FALSE;
+  if (!KKOnDevice(s->ctx) || s->monitored || s->x->map->size > 1 || ksp->its + 1 >= ksp->max_it) return PETSC_FALSE;
   if (ksp->normtype == KSP_NORM_NONE) return PETSC_TRUE;
   const PetscReal rate = previous_norm > ksp->rnorm ? ksp->rnorm / previous_norm : 1;
   return (PetscBool)(ksp->its > 0 && ksp->rnorm * rate * rate > ksp->ttol);
@@ -227,7 +249,7 @@ static PetscErrorCode Iterate(Solve *s)
     PetscCall(Run(s, CURVE));
     PetscCall(Run(s, STEP));
     s->projected = PETSC_FALSE;
-    if (s->watched) PetscCall(Run(s, SETTLE));
+    if (s->monitored) PetscCall(Run(s, SETTLE));
     if (early) PetscCall(Precondition(s));
     PetscCallKK(s->ctx, kk_cg_mark(s->cg));
     ahead = RunsAhead(s, previous_norm);
@@ -258,6 +280,23 @@ static PetscErrorCode Choose(KSP ksp, KSP_KKCG *data, kk_context **ctx)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* Finds the operators whose last change to their result is a sweep of ours. A parallel multiply adds its ghosts later. */
+static PetscErrorCode FindFusions(Solve *s)
+{
+  PCKKGS2InnerSolve inner = PC_KKGS2_INNER_SPTRSV;
+  PetscBool         two_stage;
+  MatNullSpace      null_space;
+
+  PetscFunctionBegin;
+  if (s->ksp->transpose_solve || getenv("KKNOFUSE")) PetscFunctionReturn(PETSC_SUCCESS);
+  if (s->x->map->size == 1) PetscCall(MatIsKKCSR(s->A, &s->fuses[0]));
+  PetscCall(PetscObjectTypeCompare((PetscObject)s->ksp->pc, PCKKGS2, &two_stage));
+  if (two_stage) PetscCall(PCKKGS2GetInnerSolve(s->ksp->pc, &inner));
+  PetscCall(MatGetNullSpace(s->A, &null_space));
+  s->fuses[1] = (PetscBool)(inner == PC_KKGS2_INNER_JACOBI && !null_space);
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 static PetscErrorCode KSPSolve_KKCG(KSP ksp)
 {
   Solve     s = {.ksp = ksp, .x = ksp->vec_sol, .r = ksp->work[0], .z = ksp->work[1], .p = ksp->work[2]};
@@ -276,8 +315,9 @@ static PetscErrorCode KSPSolve_KKCG(KSP ksp)
     PetscCallKK(s.ctx, kk_cg_create(s.ctx, &data->cg));
   }
   s.cg      = data->cg;
-  s.watched = ksp->numbermonitors || (ksp->converged != KSPConvergedDefault && ksp->converged != KSPConvergedSkip);
+  s.monitored = ksp->numbermonitors || (ksp->converged != KSPConvergedDefault && ksp->converged != KSPConvergedSkip);
   PetscCall(PCGetOperators(ksp->pc, &s.A, NULL));
+  PetscCall(FindFusions(&s));
   PetscCall(Begin(&s));
   if (!ksp->reason) PetscCall(Iterate(&s));
   KKServed(NULL, PETSCKK_OP_CG);

@@ -1,6 +1,8 @@
 /* The passes of conjugate gradients against the textbook iteration, on a diagonal matrix and preconditioner. */
-#include "harness.h"
+#include "patterns.h"
 #include <kk/cg.h>
+#include <kk/gs.h>
+#include <kk/sparse.h>
 #include <kk/vector.h>
 #include <stdlib.h>
 
@@ -89,6 +91,54 @@ static void follows_the_textbook(kk_context *ctx)
   kk_cg_destroy(cg);
 }
 
+/* Runs z = M r or w = A p under a watch, and then spoils the result, so that only the kernel can have formed the sums. */
+static void check_watched(kk_context *ctx, kk_cg *cg, int64_t n, kk_matrix *matrix, kk_gs *gs)
+{
+  kk_scalar *host = test_random_vector(n), *in = test_upload(ctx, host, n, sizeof(*in));
+  kk_scalar *out = test_upload(ctx, host, n, sizeof(*in));
+  CHECK_OK(kk_cg_watch(cg, in, out, gs != NULL));
+  if (gs) CHECK_OK(kk_gs_apply(gs, KK_NO_TRANSPOSE, KK_SYMMETRIC, in, false, out));
+  else CHECK_OK(kk_matrix_multiply(matrix, KK_NO_TRANSPOSE, 1, in, NULL, out));
+  kk_cg_unwatch(cg);
+  kk_scalar    *result = test_download(ctx, out, n, sizeof(*out));
+  kk_cg_scalars s;
+  CHECK_OK(kk_vector_set(ctx, n, NAN, out));
+  CHECK_OK((gs ? kk_cg_project : kk_cg_curve)(cg, in, out));
+  CHECK_OK(kk_cg_mark(cg));
+  CHECK_OK(kk_cg_read(cg, &s));
+  const kk_scalar square = dot(n, result, result);
+  const kk_scalar error  = gs ? s.rho - dot(n, result, host) : s.curvature - dot(n, host, result);
+  CHECK(kk_abs(error) <= 100 * KK_EPSILON * kk_abs(square + dot(n, host, host)), "a sum is wrong at n = %lld", (long long)n);
+  CHECK(!gs || kk_abs(s.square - square) <= 100 * KK_EPSILON * kk_abs(square), "the square is wrong");
+  kk_free(ctx, in), kk_free(ctx, out);
+  free(host), free(result);
+}
+
+static void takes_sums_from_sweeps(kk_context *ctx)
+{
+  kk_cg *cg = NULL;
+  CHECK_OK(kk_cg_create(ctx, &cg));
+  for (int trial = 0; trial < 3 * PATTERNS; trial++) {
+    const kk_int  n    = trial == 1 ? 40001 : 1 + (kk_int)test_random_below(trial % 2 ? 70 : 3000);
+    kk_csr        host = test_pattern_csr((test_pattern)(trial % PATTERNS), n, n, true), a = test_upload_csr(ctx, &host);
+    kk_gs_options options = kk_gs_defaults();
+    kk_matrix    *matrix  = NULL;
+    kk_gs        *gs      = NULL;
+    options.inner_sweeps  = trial % 4;
+    CHECK_OK(kk_matrix_create(ctx, &a, &matrix));
+    CHECK_OK(kk_matrix_pack(matrix, KK_NO_TRANSPOSE));
+    CHECK_OK(kk_gs_create(ctx, &options, &gs));
+    CHECK_OK(kk_gs_setup(gs, &a, NULL, false));
+    CHECK_OK(kk_cg_start(cg, n));
+    check_watched(ctx, cg, n, NULL, gs);
+    check_watched(ctx, cg, n, matrix, NULL);
+    kk_gs_destroy(gs);
+    kk_matrix_destroy(matrix);
+    test_free_csr(ctx, &a), test_free_csr(NULL, &host);
+  }
+  kk_cg_destroy(cg);
+}
+
 static void survives_failed_allocations(kk_context *ctx)
 {
   kk_cg *cg = NULL;
@@ -105,6 +155,7 @@ static void survives_failed_allocations(kk_context *ctx)
 int main(void)
 {
   test_on_every_context(follows_the_textbook);
+  test_on_every_context(takes_sums_from_sweeps);
   test_on_every_context(survives_failed_allocations);
   return 0;
 }

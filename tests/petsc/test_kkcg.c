@@ -1,6 +1,7 @@
 /* kkcg against KSPCG: the same reason, iteration count, history and solution, in good cases and bad. */
 // test: 1
-// test: 3 -kk_threads 1
+// test: 1 -kk_threads 3 -kk_thread_threshold 0 -kk_pack_after 0
+// test: 3 -kk_threads 1 -kk_pack_after 0
 #include "harness.h"
 
 typedef enum { DEFINITE, NEGATIVE, INDEFINITE, SINGULAR, IDENTITY, NO_PIVOT, SYMMETRIC } Kind;
@@ -128,6 +129,26 @@ static PetscErrorCode Compare(const Case *c, const char norm[], PetscInt n, Pets
   PetscFunctionReturn(0);
 }
 
+/* Seeded mixtures of a size, a matrix, a preconditioner and the options that change the order of the passes. */
+static PetscErrorCode CompareMixtures(const char *const norms[3])
+{
+  const char *const pcs[]    = {"kkgs2", "kkgs2 -t_pc_kkgs2_outer_sweeps 2", "kkgs2 -t_pc_kkgs2_inner_sweeps 3",
+                                "kkgs2 -t_pc_kkgs2_inner_solve sptrsv", "kkmcgs", "bjacobi -t_sub_pc_type kkgs2"};
+  const char *const extras[] = {"", "-t_ksp_initial_guess_nonzero", "-t_ksp_max_it 2", "-t_ksp_check_norm_iteration 2"};
+  uint32_t          state    = 1;
+
+  PetscFunctionBeginUser;
+  for (int trial = 0; trial < 24; trial++) {
+    unsigned pick[5];
+    char     options[160];
+    for (int k = 0; k < 5; k++) pick[k] = (state = state * 1664525 + 1013904223) >> 16;
+    PetscCall(PetscSNPrintf(options, sizeof(options), "-t_ksp_max_it 12 -t_pc_type %s %s", pcs[trial % 6], extras[pick[0] % 4]));
+    const Case c = {options, pick[1] % 4 ? DEFINITE : SINGULAR, 0, PETSC_FALSE};
+    PetscCall(Compare(&c, norms[pick[2] % 3], 100 + (PetscInt)(pick[3] % 3000), (PetscBool)(pick[4] % 4 == 0)));
+  }
+  PetscFunctionReturn(0);
+}
+
 static PetscErrorCode Body(void)
 {
   const char *const norms[] = {"preconditioned", "unpreconditioned", "natural"};
@@ -151,8 +172,10 @@ static PetscErrorCode Body(void)
 
   PetscFunctionBeginUser;
   PetscCall(PetscKKSetEnabled(PETSC_TRUE));
+  /* With one unknown the residual vanishes exactly, whatever the order of a sum. */
   for (size_t c = 0; c < sizeof(cases) / sizeof(*cases); c++)
-    for (int k = 0; k < 4; k++) PetscCall(Compare(&cases[c], norms[k % 3], 3001, (PetscBool)(k == 3)));
+    for (int k = 0; k < 4; k++) PetscCall(Compare(&cases[c], norms[k % 3], cases[c].kind == IDENTITY ? 1 : 3001, (PetscBool)(k == 3)));
+  PetscCall(CompareMixtures(norms));
   PetscCall(Compare(&cases[0], norms[0], 2, PETSC_FALSE));
   PetscCall(PetscKKSetEnabled(PETSC_FALSE));
   PetscCall(Compare(&cases[0], norms[1], 300, PETSC_FALSE));

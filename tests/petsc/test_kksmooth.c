@@ -191,9 +191,9 @@ static PetscErrorCode Narrows(const Problem *p, const char cycle[], PetscBool ex
   PetscCall(MatKKCSRPack(fresh.A));
   PetscCall(MakeSolver(&fresh, cycle, SHORT, &ksp));
   PetscCall(MakeSolver(&fresh, cycle, SHORT FULL, &full));
-  /* The last values are too small for single precision. */
+  /* The last values are too large for single precision. */
   for (int k = 0; k < 3; k++) {
-    PetscCall(MatScale(fresh.A, k < 2 || PetscDefined(USE_REAL_SINGLE) ? 1.1 : 1e-50));
+    PetscCall(MatScale(fresh.A, k < 2 || PetscDefined(USE_REAL_SINGLE) ? 1.1 : 1e50));
     PetscCall(KSPSolve(full, p->b, p->y));
     PetscCall(MatKKCSRGetMemory(fresh.A, &before));
     PetscCall(KSPSolve(ksp, p->b, p->x));

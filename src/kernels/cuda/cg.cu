@@ -26,8 +26,9 @@ template <int SUMS> static __device__ void finish(const kk_cg_pass &pass, kk_sca
 
 /* The passes that only read run backward. They so begin with what the kernel before left in the cache, and end with
    what the kernel after needs first. */
-template <kk_cg_kind KIND> static __global__ void sums_kernel(const kk_cg_pass pass, workspace *w)
+template <kk_cg_kind KIND, bool SUMMED = false> static __global__ void sums_kernel(const kk_cg_pass pass, workspace *w)
 {
+  kk_await_earlier_kernels();
   const kk_scalar step    = KIND == KK_CG_STEP ? kk_cg_step_length(pass.scalars) : kk_zero();
   const int64_t   tiles   = kk_ceil_div(pass.n, KK_BLOCK * KK_PASS_DEPTH);
   kk_scalar       sums[2] = {};
@@ -44,8 +45,8 @@ template <kk_cg_kind KIND> static __global__ void sums_kernel(const kk_cg_pass p
     for (int k = 0; k < KK_PASS_DEPTH; k++) {
       const int64_t i = first + k * KK_BLOCK;
       if (KIND == KK_CG_STEP && i < pass.n && !kk_is_zero(step)) pass.out[i] = b[k] = kk_fma(-step, a[k], b[k]);
-      sums[0] = kk_fma(KIND == KK_CG_STEP ? b[k] : a[k], kk_conj(b[k]), sums[0]);
-      if (KIND == KK_CG_PROJECT) sums[1] = kk_fma(a[k], kk_conj(a[k]), sums[1]);
+      sums[0] = SUMMED ? sums[0] + a[k] : kk_fma(KIND == KK_CG_STEP ? b[k] : a[k], kk_conj(b[k]), sums[0]);
+      if (KIND == KK_CG_PROJECT) sums[1] = SUMMED ? sums[1] + b[k] : kk_fma(a[k], kk_conj(a[k]), sums[1]);
     }
   }
   finish<KIND == KK_CG_PROJECT ? 2 : 1>(pass, sums, w);
@@ -54,6 +55,7 @@ template <kk_cg_kind KIND> static __global__ void sums_kernel(const kk_cg_pass p
 /* The loads of the vectors do not wait for those of the scalars. */
 static __global__ void update_kernel(const kk_cg_pass pass)
 {
+  kk_await_earlier_kernels();
   const int64_t i = kk_thread_index();
   if (i >= pass.n) return;
   const kk_scalar     in = pass.in[i], p = pass.out ? pass.out[i] : in, x = pass.x ? pass.x[i] : kk_zero();
@@ -64,11 +66,11 @@ static __global__ void update_kernel(const kk_cg_pass pass)
 
 static kk_status run(kk_cg *cg, const kk_cg_pass *pass)
 {
-  if (!kk_cg_forms_scalars(pass->kind)) return kk_launch(cg->ctx, update_kernel, pass->n, *pass);
-  const auto kernel = pass->kind == KK_CG_PROJECT ? sums_kernel<KK_CG_PROJECT>
-                      : pass->kind == KK_CG_CURVE ? sums_kernel<KK_CG_CURVE>
-                                                  : sums_kernel<KK_CG_STEP>;
-  return kk_launch(cg->ctx, kernel, kk_pass_threads(kk_max(pass->n, 1)), *pass,
+  if (!kk_cg_forms_scalars(pass->kind)) return kk_launch_early(cg->ctx, update_kernel, pass->n, *pass);
+  const auto kernel = pass->kind == KK_CG_STEP ? sums_kernel<KK_CG_STEP>
+   : pass->kind == KK_CG_CURVE ? (pass->summed ? sums_kernel<KK_CG_CURVE, true> : sums_kernel<KK_CG_CURVE>)
+   : (pass->summed ? sums_kernel<KK_CG_PROJECT, true> : sums_kernel<KK_CG_PROJECT>);
+  return kk_launch_early(cg->ctx, kernel, kk_pass_threads(kk_max(pass->n, 1)), *pass,
                    static_cast<workspace *>(cg->workspace));
 }
 

@@ -12,11 +12,6 @@ static inline int64_t kk_pass_threads(int64_t n)
   return KK_BLOCK * kk_min(KK_PASS_BLOCKS, kk_ceil_div(n, KK_BLOCK * KK_PASS_DEPTH));
 }
 
-static __device__ __forceinline__ int64_t kk_grid_threads()
-{
-  return static_cast<int64_t>(gridDim.x) * KK_BLOCK;
-}
-
 /* The sum over the block, in its first warp. The whole block must call it. */
 static __device__ __forceinline__ kk_scalar kk_block_sum(kk_scalar a)
 {

@@ -22,7 +22,7 @@ template <int ROWS, int COLUMNS> struct kk_lane {
   int              leftmost, column[COLUMNS]; /* the last group repeats the last column */
   kk_int           row[ROWS];                 /* likewise */
   const kk_scalar *x[COLUMNS];
-  kk_scalar        sum[ROWS][COLUMNS] = {}, term[2][ROWS][COLUMNS], scale[ROWS];
+  kk_scalar        sum[ROWS][COLUMNS] = {}, term[2][ROWS][COLUMNS], scale[ROWS], against[ROWS];
 
   __device__ __forceinline__ kk_lane(const kk_sweep_grid &grid, unsigned warp)
   {
@@ -57,6 +57,7 @@ template <int ROWS, int COLUMNS> struct kk_lane {
 #pragma unroll
     for (int r = 0; r < ROWS; r++) {
       scale[r] = load({1, sweep.scale, 0}, r, 0);
+      if (COLUMNS == 1) against[r] = load({1, sweep.dots.v, 0}, r, 0);
 #pragma unroll
       for (int c = 0; c < COLUMNS; c++)
         for (int t = 0; t < 2; t++) term[t][r][c] = load(sweep.term[t], r, c);
@@ -78,7 +79,16 @@ template <int ROWS, int COLUMNS> struct kk_lane {
         sum[k / COLUMNS][k % COLUMNS] += partial[k][threadIdx.x + other * KK_WARP];
   }
 
-  __device__ __forceinline__ void store(const kk_sweep &sweep) const
+  /* Adds up a number over the slice of row r. */
+  __device__ __forceinline__ void store_sum(const kk_sweep &sweep, int r, kk_scalar a, kk_scalar *sums) const
+  {
+    const bool on = own_row(r) < sweep.last;
+    a             = kk_lanes_sum(on ? a : kk_zero(), KK_WARP);
+    if (on && threadIdx.x % KK_WARP == 0) sums[static_cast<uint64_t>(row[r]) / KK_SLICE] = a;
+  }
+
+  /* The whole warp must call it. */
+  __device__ __forceinline__ void store(const kk_sweep &sweep)
   {
 #pragma unroll
     for (int r = 0; r < ROWS; r++)
@@ -90,8 +100,14 @@ template <int ROWS, int COLUMNS> struct kk_lane {
         if (sweep.term[2].v) value = kk_scale_add(sweep.term[2].c, load(sweep.term[2], r, c), value);
         value = kk_scale_add(sweep.alpha, sum[r][c], value);
         if (sweep.scale) value = kk_mul(scale[r], value);
-        *y = sweep.add ? value + *y : value;
+        *y = sum[r][c] = sweep.add ? value + *y : value;
       }
+    if (!sweep.dots.v || part) return;
+#pragma unroll
+    for (int r = 0; r < (COLUMNS == 1 ? ROWS : 0); r++) {
+      store_sum(sweep, r, kk_mul(sum[r][0], kk_conj(against[r])), sweep.dots.sums);
+      if (sweep.dots.squares) store_sum(sweep, r, kk_mul(sum[r][0], kk_conj(sum[r][0])), sweep.dots.squares);
+    }
   }
 };
 

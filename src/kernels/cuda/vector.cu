@@ -36,26 +36,33 @@ static kk_status pointwise(kk_context *ctx, const kk_pointwise *job)
   return kk_launch(ctx, pointwise_kernel, job->n, *job);
 }
 
-/* Each block's share of up to GROUP products from the given one on. */
-template <int GROUP>
-static __global__ void dots_kernel(const __grid_constant__ kk_products job, int first, kk_scalar *partial)
+/* Each block's share of up to GROUP products. Neighbouring blocks take the groups of the same entries, and so share x
+   in the cache. */
+template <int GROUP, int DEPTH>
+static __global__ void dots_kernel(const __grid_constant__ kk_products job, int groups, kk_scalar *partial)
 {
-  constexpr int depth       = GROUP > 1 ? 1 : KK_PASS_DEPTH;
+  const int     first = static_cast<int>(blockIdx.x % groups) * GROUP, block = static_cast<int>(blockIdx.x / groups);
+  const int64_t stride      = int64_t{gridDim.x / groups} * KK_BLOCK * DEPTH;
   kk_scalar     sums[GROUP] = {};
-#pragma unroll depth
-  for (int64_t i = kk_thread_index(); i < job.n; i += kk_grid_threads()) {
-    const kk_scalar x = job.x[i];
-    kk_scalar       y[GROUP];
+  for (int64_t i = int64_t{block} * KK_BLOCK * DEPTH + threadIdx.x; i < job.n; i += stride) {
+    kk_scalar x[DEPTH], y[DEPTH][GROUP];
 #pragma unroll
-    for (int j = 0; j < GROUP; j++) y[j] = first + j < job.count ? job.y[first + j][i] : kk_zero();
+    for (int k = 0; k < DEPTH; k++) {
+      const bool on = i + k * KK_BLOCK < job.n;
+      x[k]          = on ? job.x[i + k * KK_BLOCK] : kk_zero();
 #pragma unroll
-    for (int j = 0; j < GROUP; j++) sums[j] = kk_fma(x, kk_conj_if(job.conjugate >> (first + j) & 1, y[j]), sums[j]);
+      for (int j = 0; j < GROUP; j++) y[k][j] = on && first + j < job.count ? job.y[first + j][i + k * KK_BLOCK] : kk_zero();
+    }
+#pragma unroll
+    for (int k = 0; k < DEPTH; k++)
+#pragma unroll
+      for (int j = 0; j < GROUP; j++) sums[j] = kk_fma(x[k], kk_conj_if(job.conjugate >> (first + j) & 1, y[k][j]), sums[j]);
   }
 #pragma unroll
   for (int j = 0; j < GROUP; j++) {
     if (first + j >= job.count) break;
     const kk_scalar sum = kk_block_sum(sums[j]);
-    if (threadIdx.x == 0) partial[(first + j) * KK_PASS_BLOCKS + blockIdx.x] = sum;
+    if (threadIdx.x == 0) partial[(first + j) * KK_PASS_BLOCKS + block] = sum;
   }
 }
 
@@ -67,13 +74,13 @@ static __global__ void finish_kernel(const kk_scalar *partial, int blocks, kk_sc
 
 static kk_status dots(kk_context *ctx, const kk_products *job, kk_scalar results[])
 {
-  enum { GROUP = 8 };
+  enum { GROUP = 4 };
   kk_scalar *partial = nullptr;
   KK_TRY(kk_scratch(ctx, sizeof(kk_scalar) * job->count * (KK_PASS_BLOCKS + 1), &partial));
   kk_scalar    *sums    = partial + job->count * KK_PASS_BLOCKS;
   const int64_t threads = kk_pass_threads(job->n);
-  for (int first = 0; first < job->count; first += GROUP)
-    KK_TRY(kk_launch(ctx, job->count - first > 1 ? dots_kernel<GROUP> : dots_kernel<1>, threads, *job, first, partial));
+  const int     groups  = static_cast<int>(kk_ceil_div(job->count, GROUP));
+  KK_TRY(kk_launch(ctx, job->count > 1 ? dots_kernel<GROUP, 2> : dots_kernel<1, KK_PASS_DEPTH>, threads * groups, *job, groups, partial));
   KK_TRY(kk_launch(ctx, finish_kernel, job->count * KK_BLOCK, partial, static_cast<int>(threads / KK_BLOCK), sums));
   KK_TRY_CUDA(ctx, cudaMemcpyAsync(results, sums, sizeof(*sums) * job->count, cudaMemcpyDeviceToHost, kk_stream(ctx)));
   return kk_context_synchronize(ctx);

@@ -52,13 +52,25 @@ static void chunk(const void *argument, int64_t first, int64_t last, kk_scalar s
   }
 }
 
+static void summed_chunk(const void *argument, int64_t first, int64_t last, kk_scalar sums[])
+{
+  const kk_cg_pass *pass     = ((const job *)argument)->pass;
+  kk_scalar         total[2] = {0};
+  for (int64_t s = first; s < last; s++) {
+    total[0] += pass->in[s];
+    total[1] += pass->in2[s];
+  }
+  sums[0] = total[0];
+  if (pass->kind == KK_CG_PROJECT) sums[1] = total[1];
+}
+
 static kk_status run(kk_cg *cg, const kk_cg_pass *pass)
 {
   const kk_cg_scalars *s       = pass->scalars;
   const job            j       = {pass, pass->kind == KK_CG_STEP ? kk_cg_step_length(s) : s->step, kk_cg_memory(s)};
   const int            count   = pass->kind == KK_CG_PROJECT ? 2 : kk_cg_forms_scalars(pass->kind);
   kk_scalar            sums[2] = {0};
-  if (pass->n) KK_TRY(kk_chunks_run(cg->ctx, pass->n, 3, !pass->out && !pass->x, chunk, &j, count, sums));
+  if (pass->n) KK_TRY(kk_chunks_run(cg->ctx, pass->n, 3, !pass->out && !pass->x, pass->summed ? summed_chunk : chunk, &j, count, sums));
   if (count) kk_cg_finish(pass, sums);
   return KK_SUCCESS;
 }

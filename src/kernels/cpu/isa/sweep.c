@@ -1,6 +1,7 @@
 /* Sweeps on a team. Consecutive sweeps over the same rows run staggered, each just far enough behind the one before,
    so that it finds the matrix and the vectors still in the cache. */
 #include "sweep.h"
+#include "cpu/chunks.h"
 #include "cpu/row_dot.h"
 #include "cpu/slice_diagonals.h"
 #include "cpu/slice_jagged.h"
@@ -64,6 +65,10 @@ KK_INLINE void finish(const kk_sweep *sweep, int64_t i, int n, int column, bool 
     for (int l = 0; l < n; l++) value[l] = kk_mul(sweep->scale[i + l], value[l]);
   if (sweep->add)
     for (int l = 0; l < n; l++) value[l] += y[l];
+  const kk_slice_dots    dots = sweep->dots;
+  const kk_scalar *const pair[] = {dots.v ? dots.v + i : NULL, value};
+  if (dots.v) kk_chunk_dots(value, 1, pair, 1, 0, n, dots.sums + i / KK_SLICE);
+  if (dots.squares) kk_chunk_dots(value, 1, pair + 1, 1, 0, n, dots.squares + i / KK_SLICE);
   memcpy(stream ? products : y, value, (size_t)n * sizeof(*y));
 }
 
