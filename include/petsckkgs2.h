@@ -52,6 +52,8 @@ PETSC_EXTERN PetscErrorCode PCKKGS2SetInnerSolve(PC pc, PCKKGS2InnerSolve solve)
 PETSC_EXTERN PetscErrorCode PCKKGS2GetInnerSolve(PC pc, PCKKGS2InnerSolve *solve);
 PETSC_EXTERN PetscErrorCode PCKKGS2SetBlockSize(PC pc, PetscInt size);
 PETSC_EXTERN PetscErrorCode PCKKGS2GetBlockSize(PC pc, PetscInt *size);
+PETSC_EXTERN PetscErrorCode PCKKGS2SetCompact(PC pc, PetscBool compact);
+PETSC_EXTERN PetscErrorCode PCKKGS2GetCompact(PC pc, PetscBool *compact);
 PETSC_EXTERN PetscErrorCode PCKKGS2GetMemory(PC pc, PetscInt64 *bytes);
 
 PETSC_EXTERN PetscErrorCode PCKKMCGSSetOuterSweeps(PC pc, PetscInt sweeps);

@@ -101,7 +101,10 @@ static kk_status apply(kk_gs *gs, const kk_gs_request *request)
   p.request = request;
   p.ld      = kk_slices(gs->a.rows) * KK_SLICE;
   kk_queue_start(gs->ctx, &p.queue);
-  if (request->direction == KK_SYMMETRIC) {
+  if (request->direction == KK_SYMMETRIC && gs->options.compact) {
+    add_half_sweep(&p, KK_LOWER, request->b, NULL, work(&p, R));
+    add_half_sweep(&p, KK_UPPER, work(&p, R), NULL, NULL);
+  } else if (request->direction == KK_SYMMETRIC) {
     /* The last pass reads u only in the row that it writes. */
     kk_scalar *u = request->add || gs->split.block > 1 ? work(&p, U) : request->x, *r = work(&p, R);
     add_half_sweep(&p, KK_LOWER, request->b, NULL, u);

@@ -288,7 +288,7 @@ static PetscErrorCode FindFusions(Solve *s)
   MatNullSpace      null_space;
 
   PetscFunctionBegin;
-  if (s->ksp->transpose_solve || getenv("KKNOFUSE")) PetscFunctionReturn(PETSC_SUCCESS);
+  if (s->ksp->transpose_solve) PetscFunctionReturn(PETSC_SUCCESS);
   if (s->x->map->size == 1) PetscCall(MatIsKKCSR(s->A, &s->fuses[0]));
   PetscCall(PetscObjectTypeCompare((PetscObject)s->ksp->pc, PCKKGS2, &two_stage));
   if (two_stage) PetscCall(PCKKGS2GetInnerSolve(s->ksp->pc, &inner));

@@ -271,6 +271,7 @@ static PetscErrorCode ViewMethod(const PC_KKGS *s, PetscViewer viewer)
   PetscCall(PetscViewerASCIIPrintf(viewer,
                                    "  inner solve = jacobi, inner sweeps = %d, inner damping = %s, block size = %s\n",
                                    options->inner_sweeps, damping, block));
+  if (options->compact) PetscCall(PetscViewerASCIIPrintf(viewer, "  compact form\n"));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

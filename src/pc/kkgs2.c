@@ -460,6 +460,61 @@ PetscErrorCode PCKKGS2GetBlockSize(PC pc, PetscInt *size)
 }
 
 /*@
+  PCKKGS2SetCompact - Sets whether a symmetric sweep leaves out the residual between its halves
+
+  Logically Collective
+
+  Input Parameters:
++ pc      - the preconditioner
+- compact - the default is `PETSC_FALSE`
+
+  Options Database Key:
+. -pc_kkgs2_compact true|false - use the compact form
+
+  Level: intermediate
+
+  Note:
+  The backward half then acts on D times the result of the forward half, as in the product form of SSOR. That reads the
+  matrix half as often, for some more iterations. It is for one sweep under a Krylov method, and is no smoother.
+
+.seealso: `PCKKGS2`, `PCKKGS2GetCompact()`
+@*/
+PetscErrorCode PCKKGS2SetCompact(PC pc, PetscBool compact)
+{
+  PC_KKGS *s;
+
+  PetscFunctionBegin;
+  PetscCall(PCKKGSChangeData(pc, PCKKGS2, &s));
+  if (s) s->options.compact = compact;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/*@
+  PCKKGS2GetCompact - Gets whether a symmetric sweep leaves out the residual between its halves
+
+  Not Collective
+
+  Input Parameter:
+. pc - the preconditioner
+
+  Output Parameter:
+. compact - the present setting
+
+  Level: intermediate
+
+.seealso: `PCKKGS2`, `PCKKGS2SetCompact()`
+@*/
+PetscErrorCode PCKKGS2GetCompact(PC pc, PetscBool *compact)
+{
+  PC_KKGS *s;
+
+  PetscFunctionBegin;
+  PetscCall(PCKKGSGetData(pc, PCKKGS2, PETSC_TRUE, &s));
+  *compact = (PetscBool)s->options.compact;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/*@
   PCKKGS2GetMemory - Gets the memory that this rank's preconditioner holds, without work vectors
 
   Not Collective
@@ -498,7 +553,7 @@ static PetscErrorCode PCSetFromOptions_KKGS2(PC pc, KKOptionItems PetscOptionsOb
   PetscInt                 number;
   PetscReal                damping;
   PetscEnum                solve;
-  PetscBool                set;
+  PetscBool                compact, set;
 
   PetscFunctionBegin;
   PetscOptionsHeadBegin(PetscOptionsObject, "Two-stage Gauss-Seidel options");
@@ -515,6 +570,8 @@ static PetscErrorCode PCSetFromOptions_KKGS2(PC pc, KKOptionItems PetscOptionsOb
   PetscCall(PetscOptionsInt("-pc_kkgs2_block_size", "Order of the diagonal blocks, or decide (-1) for the matrix's",
                             "PCKKGS2SetBlockSize", old.block, &number, &set));
   if (set && number != old.block) PetscCall(PCKKGS2SetBlockSize(pc, number));
+  PetscCall(PetscOptionsBool("-pc_kkgs2_compact", "Leave out the residual between the halves", "PCKKGS2SetCompact", (PetscBool)old.compact, &compact, &set));
+  if (set && compact != (PetscBool)old.compact) PetscCall(PCKKGS2SetCompact(pc, compact));
   PetscOptionsHeadEnd();
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -531,6 +588,7 @@ static PetscErrorCode PCSetFromOptions_KKGS2(PC pc, KKOptionItems PetscOptionsOb
 . -pc_kkgs2_inner_sweeps n                       - Jacobi sweeps for a triangle
 . -pc_kkgs2_inner_damping gamma                  - their damping; automatic by default
 . -pc_kkgs2_block_size n                         - the order of the diagonal blocks
+. -pc_kkgs2_compact true|false                   - leave out the residual between the halves
 . -pc_kkgs2_l1 true|false                        - strengthen rows that couple to other ranks
 - -pc_kkgs2_precision auto|full|single           - the storage of the values
 
