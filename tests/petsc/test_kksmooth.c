@@ -1,7 +1,7 @@
 /* kksmooth under GAMG and geometric multigrid: against the same cycle spelled out with Richardson smoothers, for
    symmetry, and as a solver. */
 // test: 1
-// test: 1 -kk_threads 2 -kk_thread_threshold 0 -kk_pack_after 0
+// test: 1 -dm_mat_type kkcsr -kk_threads 2 -kk_thread_threshold 0 -kk_pack_after 0
 // test: 3 -kk_threads 1
 #include "harness.h"
 #include <petscdmda.h>
@@ -108,7 +108,7 @@ static PetscErrorCode IsAdjoint(const Problem *p, const char cycle[], PetscBool 
   PetscInt    n;
   PetscScalar one, other;
   PetscReal   size;
-  VecType     type;
+  MatType     type;
 
   PetscFunctionBeginUser;
   PetscCall(MakeSolver(p, cycle, SHORT FULL, &ksp));
@@ -121,7 +121,7 @@ static PetscErrorCode IsAdjoint(const Problem *p, const char cycle[], PetscBool 
   Expect(PetscAbsScalar(one - other) <= TOLERANCE * size, "%s: the products differ by %g", cycle,
          (double)PetscAbsScalar(one - other));
 
-  PetscCall(VecGetType(p->b, &type));
+  PetscCall(MatGetType(p->A, &type));
   PetscCall(VecGetLocalSize(p->b, &n));
   PetscCall(MatCreateDense(PETSC_COMM_WORLD, n, PETSC_DECIDE, PETSC_DECIDE, 2, NULL, &B));
   for (PetscInt j = 0; j < 2; j++) {
@@ -129,7 +129,7 @@ static PetscErrorCode IsAdjoint(const Problem *p, const char cycle[], PetscBool 
     PetscCall(VecCopy(j ? p->b : p->y, column));
     PetscCall(MatDenseRestoreColumnVecWrite(B, j, &column));
   }
-  if (strstr(type, "cuda")) PetscCall(MatConvert(B, MATDENSECUDA, MAT_INPLACE_MATRIX, &B));
+  if (strstr(type, "cusparse")) PetscCall(MatConvert(B, MATDENSECUDA, MAT_INPLACE_MATRIX, &B));
   PetscCall(MatDuplicate(B, MAT_DO_NOT_COPY_VALUES, &X));
   PetscCall(KSPMatSolve(ksp, B, X));
   PetscCall(MatGetColumnVector(X, p->y, 1));
@@ -281,6 +281,7 @@ static PetscErrorCode Body(void)
   PetscCall(PetscKKSetEnabled(PETSC_TRUE));
   PetscCall(DMDACreate2d(PETSC_COMM_WORLD, DM_BOUNDARY_NONE, DM_BOUNDARY_NONE, DMDA_STENCIL_STAR, 49, 49, PETSC_DECIDE,
                          PETSC_DECIDE, 1, 1, NULL, NULL, &p.grid));
+  PetscCall(DMSetFromOptions(p.grid));
   PetscCall(DMSetUp(p.grid));
   PetscCall(MakeMatrix(p.grid, 0.02, 0, &definite));
   PetscCall(MakeMatrix(p.grid, 0.02, 0.2, &windy));
