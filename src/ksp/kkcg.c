@@ -114,9 +114,11 @@ static PetscErrorCode Operate(Solve *s, PetscBool precondition)
     const kk_scalar *const arrays[] = {in.data, out.data};
     PetscCall(KKVecRestoreArray(&out));
     PetscCall(KKVecRestoreArray(&in));
-    PetscCallKK(s->ctx, kk_cg_watch(s->cg, arrays[0], arrays[1], precondition && s->ksp->normtype == KSP_NORM_PRECONDITIONED));
+    PetscCallKK(s->ctx,
+                kk_cg_watch(s->cg, arrays[0], arrays[1], precondition && s->ksp->normtype == KSP_NORM_PRECONDITIONED));
   }
-  const PetscErrorCode code = precondition ? KSP_PCApply(s->ksp, operand, s->z) : KSP_MatMult(s->ksp, s->A, operand, s->z);
+  const PetscErrorCode code =
+      precondition ? KSP_PCApply(s->ksp, operand, s->z) : KSP_MatMult(s->ksp, s->A, operand, s->z);
   kk_cg_unwatch(s->cg);
   PetscCall(code);
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -314,7 +316,7 @@ static PetscErrorCode KSPSolve_KKCG(KSP ksp)
     data->ctx = s.ctx;
     PetscCallKK(s.ctx, kk_cg_create(s.ctx, &data->cg));
   }
-  s.cg      = data->cg;
+  s.cg        = data->cg;
   s.monitored = ksp->numbermonitors || (ksp->converged != KSPConvergedDefault && ksp->converged != KSPConvergedSkip);
   PetscCall(PCGetOperators(ksp->pc, &s.A, NULL));
   PetscCall(FindFusions(&s));
@@ -389,7 +391,7 @@ static PetscErrorCode KSPCGGetObjFcn_KKCG(KSP ksp, PetscReal *objective)
 
   PetscFunctionBegin;
   PetscCall(GetData(ksp, &data));
-  if (data->cg && !data->declined && ksp->work && ksp->ops->solve == KSPSolve_KKCG) {
+  if (data->cg && !data->declined && ksp->work) {
     PetscCall(VecMDot(ksp->vec_sol, 2, (Vec[]){ksp->work[0], ksp->vec_rhs}, dots));
     *objective = -PetscRealPart(dots[0] + dots[1]) / 2;
   } else PetscCall(parent.get_objective(ksp, objective));

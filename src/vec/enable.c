@@ -49,14 +49,30 @@ static PetscErrorCode WrapVec(const char type[], VecConstructor *wrapper, VecCon
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode TakeOverVecs(KSP ksp, Vec b, Vec x, void *unused)
+static PetscErrorCode TakeOverVecs(KSP ksp)
 {
   PetscFunctionBegin;
-  (void)unused;
   if (!KKOptions.enabled) PetscFunctionReturn(PETSC_SUCCESS);
-  PetscCall(KKVecTakeOver(b));
-  PetscCall(KKVecTakeOver(x));
+  PetscCall(KKVecTakeOver(ksp->vec_rhs));
+  PetscCall(KKVecTakeOver(ksp->vec_sol));
   for (PetscInt k = 0; ksp->work && k < ksp->nwork; k++) PetscCall(KKVecTakeOver(ksp->work[k]));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* Each KSP keeps its own, since some types choose among several. */
+static PetscErrorCode GetParentSolve(KSP ksp, KSPMethod ***solve)
+{
+  return KKObjectGetData((PetscObject)ksp, "KKParentSolve", sizeof(**solve), NULL, solve);
+}
+
+static PetscErrorCode KSPSolve_KK(KSP ksp)
+{
+  KSPMethod **solve;
+
+  PetscFunctionBegin;
+  PetscCall(TakeOverVecs(ksp));
+  PetscCall(GetParentSolve(ksp, &solve));
+  PetscCall((*solve)(ksp));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -67,7 +83,7 @@ typedef struct {
 } Slot;
 static Slot ksp_parents[KSP_SLOTS];
 
-/* The set-up clones x, and the hook before each solve meets any later x. */
+/* The set-up clones x, and the wrapped solve meets any later x. */
 static __attribute__((noinline)) PetscErrorCode CreateKSP(KSP ksp, int slot, KSPMethod *setup)
 {
   PetscFunctionBegin;
@@ -75,15 +91,20 @@ static __attribute__((noinline)) PetscErrorCode CreateKSP(KSP ksp, int slot, KSP
   if (!KKOptions.enabled || !ksp->ops->setup) PetscFunctionReturn(PETSC_SUCCESS);
   ksp_parents[slot].setup = ksp->ops->setup;
   ksp->ops->setup         = setup;
-  if (!ksp->presolve) PetscCall(KSPSetPreSolve(ksp, TakeOverVecs, NULL));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 static __attribute__((noinline)) PetscErrorCode SetUpKSP(KSP ksp, int slot)
 {
+  KSPMethod **solve;
+
   PetscFunctionBegin;
-  PetscCall(TakeOverVecs(ksp, ksp->vec_rhs, ksp->vec_sol, NULL));
+  PetscCall(TakeOverVecs(ksp));
   PetscCall(ksp_parents[slot].setup(ksp));
+  if (!ksp->ops->solve || ksp->ops->solve == KSPSolve_KK) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(GetParentSolve(ksp, &solve));
+  *solve          = ksp->ops->solve;
+  ksp->ops->solve = KSPSolve_KK;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

@@ -4,7 +4,7 @@
 // test: 1 -kk_check
 // test: 2 -kk_threads 2
 #include "harness.h"
-#include <petsc/private/petscimpl.h>
+#include <petsc/private/kspimpl.h>
 
 enum { N = 20011, COUNT = 35, RESULTS = COUNT + 1 };
 
@@ -165,11 +165,17 @@ static PetscErrorCode ReachesClones(KSPType type, PetscBool ghosted)
   PetscCall(KSPSetType(ksp, type));
   PetscCall(KSPGetPC(ksp, &pc));
   PetscCall(PCSetType(pc, PCNONE));
+  if (ghosted) PetscCall(KSPSetUp(ksp)); /* before it has seen a vector */
   PetscCall(Served(&served));
   PetscCall(KSPSolve(ksp, v[0], v[1]));
   PetscCall(Served(&served));
   PetscCall(KSPGetIterationNumber(ksp, &its));
   Expect(its > 2 && served >= 4 * its, "%s made %d iterations with %d of our operations", type, (int)its, (int)served);
+  Expect(!ksp->presolve, "PCKSP solves in place with a KSP that has this hook");
+  PetscCall(VecScale(v[1], 2));
+  PetscCall(VecScale(v[1], 0.5));
+  PetscCall(Served(&served));
+  Expect(served == 2, "the solution did not get our operations");
   PetscCall(VecDuplicate(v[0], &r));
   PetscCall(MatMult(A, v[1], r));
   PetscCall(TestVecClose("A x", r, v[0], 1e-3));
