@@ -5,6 +5,7 @@
 
 #define TOLERANCE (KK_SINGLE ? 1e-4 : 1e-8)
 #define ONCE      "-mg_levels_ksp_max_it 1"
+#define BLOCKS    "-pc_type kkgs2 -pc_kkgs2_block_size decide"
 #define SMOOTHER  "-pc_type gamg -mg_levels_ksp_type kksmooth"
 
 enum { LENGTH = 2048 };
@@ -212,7 +213,7 @@ static PetscErrorCode OneLevel(void)
                  bench.device ? "-pc_type jacobi;-pc_type pbjacobi;-pc_type icc"
                               : "-pc_type jacobi;-pc_type pbjacobi;-pc_type sor;-pc_type bjacobi -sub_pc_type icc",
                  &stock));
-  PetscCall(Best(BENCH_OURS, "cg", "-pc_type kkgs2", &ours));
+  PetscCall(Best(BENCH_OURS, "cg", BLOCKS ";" BLOCKS " -pc_kkgs2_compact -pc_kkgs2_omega 1.2", &ours));
   PetscCall(Best(BENCH_OURS, "plain", "-ksp_type cg -pc_type kkgs2", &plain));
   PetscCall(Report("one-level CG", &ours, &stock));
   PetscCall(BenchSpeedup("PETSc's cg with kkgs2, solve phase", "stock's best", plain.solve, stock.solve));

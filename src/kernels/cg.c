@@ -31,7 +31,7 @@ kk_status kk_cg_start(kk_cg *cg, int64_t n)
   cg->first  = true;
   cg->lags   = false;
   cg->latest = cg->marked = -1;
-  cg->watch.formed = false;
+  cg->watch.formed        = false;
   if (kk_slices(n) > cg->slices_held) {
     kk_free(cg->ctx, cg->watch.dots.sums);
     cg->slices_held = 0;
@@ -73,7 +73,8 @@ static kk_status reduce(kk_cg *cg, const kk_scalar *operand, const kk_scalar *re
 {
   const kk_slice_dots dots = cg->watch.dots;
   if (cg->watch.formed && dots.v == operand && cg->watch.y == result)
-    pass = (kk_cg_pass){.kind = pass.kind, .summed = true, .in = dots.sums, .in2 = dots.squares ? dots.squares : dots.sums};
+    pass = (kk_cg_pass){
+        .kind = pass.kind, .summed = true, .in = dots.sums, .in2 = dots.squares ? dots.squares : dots.sums};
   cg->watch.formed = false;
   return run(cg, operand && result, pass);
 }

@@ -157,9 +157,10 @@ kk_status kk_gs_apply(kk_gs *gs, kk_op op, kk_direction direction, const kk_scal
 int64_t kk_gs_flops(const kk_gs *gs, kk_direction direction)
 {
   const bool    two_stage = gs->options.method == KK_GS_TWO_STAGE;
-  const int64_t passes    = two_stage ? gs->options.inner_sweeps + (int64_t)(direction == KK_SYMMETRIC && !gs->options.compact) : 1;
-  const int64_t lower     = direction == KK_BACKWARD ? 0 : gs->split.nnz[KK_LOWER],
-                upper     = direction == KK_FORWARD ? 0 : gs->split.nnz[KK_UPPER];
+  const int64_t passes =
+      two_stage ? gs->options.inner_sweeps + (int64_t)(direction == KK_SYMMETRIC && !gs->options.compact) : 1;
+  const int64_t lower = direction == KK_BACKWARD ? 0 : gs->split.nnz[KK_LOWER],
+                upper = direction == KK_FORWARD ? 0 : gs->split.nnz[KK_UPPER];
   return 2 * passes * (lower + upper) + (2 * passes + 1) * gs->a.rows * gs->options.block;
 }
 

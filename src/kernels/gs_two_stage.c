@@ -2,7 +2,8 @@
 
      w_0 = gamma r;   w_(j+1) = (1 - gamma) w_j + gamma (r - omega T' w_j);   u += omega w_s.
 
-   w_0 is never stored, and the last step also adds to u, so the default symmetric sweep is three passes. */
+   w_0 is never stored, and the last step also adds to u, so the default symmetric sweep is three passes. The compact
+   form is two: it follows the product omega (2 - omega) (D + omega U)^-1 D (D + omega L)^-1, which is SSOR. */
 #include "gs_methods.h"
 
 /* Undamped inner sweeps make the operator indefinite once D^-1 A has eigenvalues well above 2. Without inner sweeps a
@@ -74,15 +75,16 @@ static void add_sweep(plan *p, kk_sweep sweep)
     enqueue(p, (kk_sweep){.a = {&split->blocks}, .alpha = 1, .x = sweep.y, .add = p->request->add, .y = p->request->x});
 }
 
-/* result = u + omega w_s, where u may be NULL. */
-static void add_half_sweep(plan *p, kk_uplo uplo, const kk_scalar *r, const kk_scalar *u, kk_scalar *result)
+/* result = u + weight w_s, where u may be NULL. */
+static void add_half_sweep(plan *p, kk_uplo uplo, kk_real weight, const kk_scalar *r, const kk_scalar *u,
+                           kk_scalar *result)
 {
   const kk_real gamma = p->gs->info.damping, omega = p->gs->options.omega;
   const int     steps = p->gs->options.inner_sweeps;
-  if (steps == 0) add_sweep(p, (kk_sweep){.term = {term(p, omega * gamma, r), term(p, 1, u)}, .y = result});
+  if (steps == 0) add_sweep(p, (kk_sweep){.term = {term(p, weight * gamma, r), term(p, 1, u)}, .y = result});
   for (int j = 0; j < steps; j++) {
     const bool    last   = j == steps - 1;
-    const kk_real factor = last ? omega : 1;
+    const kk_real factor = last ? weight : 1;
     kk_sweep      sweep  = {.a = {&p->gs->split.part[uplo]}, .y = last ? result : work(p, INNER + j % 2)};
     int           terms  = 0;
     sweep.x              = j == 0 ? r : work(p, INNER + (j - 1) % 2);
@@ -96,25 +98,26 @@ static void add_half_sweep(plan *p, kk_uplo uplo, const kk_scalar *r, const kk_s
 
 static kk_status apply(kk_gs *gs, const kk_gs_request *request)
 {
-  plan p;
+  const kk_real omega = gs->options.omega;
+  plan          p;
   p.gs      = gs;
   p.request = request;
   p.ld      = kk_slices(gs->a.rows) * KK_SLICE;
   kk_queue_start(gs->ctx, &p.queue);
   if (request->direction == KK_SYMMETRIC && gs->options.compact) {
-    add_half_sweep(&p, KK_LOWER, request->b, NULL, work(&p, R));
-    add_half_sweep(&p, KK_UPPER, work(&p, R), NULL, NULL);
+    add_half_sweep(&p, KK_LOWER, omega, request->b, NULL, work(&p, R));
+    add_half_sweep(&p, KK_UPPER, 2 - omega, work(&p, R), NULL, NULL);
   } else if (request->direction == KK_SYMMETRIC) {
     /* The last pass reads u only in the row that it writes. */
     kk_scalar *u = request->add || gs->split.block > 1 ? work(&p, U) : request->x, *r = work(&p, R);
-    add_half_sweep(&p, KK_LOWER, request->b, NULL, u);
+    add_half_sweep(&p, KK_LOWER, omega, request->b, NULL, u);
     add_sweep(&p, (kk_sweep){.a     = {&gs->split.part[KK_LOWER], &gs->split.part[KK_UPPER]},
                              .alpha = -1,
                              .x     = u,
                              .term  = {term(&p, 1, request->b), term(&p, -1, u)},
                              .y     = r});
-    add_half_sweep(&p, KK_UPPER, r, u, NULL);
-  } else add_half_sweep(&p, request->direction == KK_FORWARD ? KK_LOWER : KK_UPPER, request->b, NULL, NULL);
+    add_half_sweep(&p, KK_UPPER, omega, r, u, NULL);
+  } else add_half_sweep(&p, request->direction == KK_FORWARD ? KK_LOWER : KK_UPPER, omega, request->b, NULL, NULL);
   return kk_queue_flush(&p.queue);
 }
 

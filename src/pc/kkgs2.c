@@ -570,7 +570,8 @@ static PetscErrorCode PCSetFromOptions_KKGS2(PC pc, KKOptionItems PetscOptionsOb
   PetscCall(PetscOptionsInt("-pc_kkgs2_block_size", "Order of the diagonal blocks, or decide (-1) for the matrix's",
                             "PCKKGS2SetBlockSize", old.block, &number, &set));
   if (set && number != old.block) PetscCall(PCKKGS2SetBlockSize(pc, number));
-  PetscCall(PetscOptionsBool("-pc_kkgs2_compact", "Leave out the residual between the halves", "PCKKGS2SetCompact", (PetscBool)old.compact, &compact, &set));
+  PetscCall(PetscOptionsBool("-pc_kkgs2_compact", "Leave out the residual between the halves", "PCKKGS2SetCompact",
+                             (PetscBool)old.compact, &compact, &set));
   if (set && compact != (PetscBool)old.compact) PetscCall(PCKKGS2SetCompact(pc, compact));
   PetscOptionsHeadEnd();
   PetscFunctionReturn(PETSC_SUCCESS);

@@ -108,7 +108,8 @@ static void check_watched(kk_context *ctx, kk_cg *cg, int64_t n, kk_matrix *matr
   CHECK_OK(kk_cg_read(cg, &s));
   const kk_scalar square = dot(n, result, result);
   const kk_scalar error  = gs ? s.rho - dot(n, result, host) : s.curvature - dot(n, host, result);
-  CHECK(kk_abs(error) <= 100 * KK_EPSILON * kk_abs(square + dot(n, host, host)), "a sum is wrong at n = %lld", (long long)n);
+  CHECK(kk_abs(error) <= 100 * KK_EPSILON * kk_abs(square + dot(n, host, host)), "a sum is wrong at n = %lld",
+        (long long)n);
   CHECK(!gs || kk_abs(s.square - square) <= 100 * KK_EPSILON * kk_abs(square), "the square is wrong");
   kk_free(ctx, in), kk_free(ctx, out);
   free(host), free(result);
@@ -119,8 +120,8 @@ static void takes_sums_from_sweeps(kk_context *ctx)
   kk_cg *cg = NULL;
   CHECK_OK(kk_cg_create(ctx, &cg));
   for (int trial = 0; trial < 3 * PATTERNS; trial++) {
-    const kk_int  n    = trial == 1 ? 40001 : 1 + (kk_int)test_random_below(trial % 2 ? 70 : 3000);
-    kk_csr        host = test_pattern_csr((test_pattern)(trial % PATTERNS), n, n, true), a = test_upload_csr(ctx, &host);
+    const kk_int n    = trial == 1 ? 40001 : 1 + (kk_int)test_random_below(trial % 2 ? 70 : 3000);
+    kk_csr       host = test_pattern_csr((test_pattern)(trial % PATTERNS), n, n, true), a = test_upload_csr(ctx, &host);
     kk_gs_options options = kk_gs_defaults();
     kk_matrix    *matrix  = NULL;
     kk_gs        *gs      = NULL;

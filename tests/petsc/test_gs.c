@@ -75,6 +75,8 @@ static PetscErrorCode MatchesSOR(PetscBool kkcsr)
       {"-pc_type kkgs2 -pc_kkgs2_inner_sweeps 180 -pc_kkgs2_inner_damping 1 -pc_kkgs2_precision full -pc_kkgs2_omega "
        "0.8",
        SOR "-pc_sor_omega 0.8"},
+      {"-pc_type kkgs2 -pc_kkgs2_inner_sweeps 180 -pc_kkgs2_precision full -pc_kkgs2_compact -pc_kkgs2_omega 1.2",
+       SOR "-pc_sor_omega 1.2"},
       {"-pc_type kkgs2 -pc_kkgs2_inner_sweeps 180 -pc_kkgs2_precision full -pc_kkgs2_direction forward "
        "-pc_kkgs2_outer_sweeps 2",
        SOR "-pc_sor_local_forward -pc_sor_its 2"},

@@ -132,8 +132,9 @@ static PetscErrorCode Compare(const Case *c, const char norm[], PetscInt n, Pets
 /* Seeded mixtures of a size, a matrix, a preconditioner and the options that change the order of the passes. */
 static PetscErrorCode CompareMixtures(const char *const norms[3])
 {
-  const char *const pcs[]    = {"kkgs2", "kkgs2 -t_pc_kkgs2_outer_sweeps 2", "kkgs2 -t_pc_kkgs2_inner_sweeps 3",
-                                "kkgs2 -t_pc_kkgs2_inner_solve sptrsv", "kkmcgs", "bjacobi -t_sub_pc_type kkgs2"};
+  const char *const pcs[] = {
+      "kkgs2",  "kkgs2 -t_pc_kkgs2_outer_sweeps 2", "kkgs2 -t_pc_kkgs2_compact", "kkgs2 -t_pc_kkgs2_inner_solve sptrsv",
+      "kkmcgs", "bjacobi -t_sub_pc_type kkgs2"};
   const char *const extras[] = {"", "-t_ksp_initial_guess_nonzero", "-t_ksp_max_it 2", "-t_ksp_check_norm_iteration 2"};
   uint32_t          state    = 1;
 
@@ -142,7 +143,8 @@ static PetscErrorCode CompareMixtures(const char *const norms[3])
     unsigned pick[5];
     char     options[160];
     for (int k = 0; k < 5; k++) pick[k] = (state = state * 1664525 + 1013904223) >> 16;
-    PetscCall(PetscSNPrintf(options, sizeof(options), "-t_ksp_max_it 12 -t_pc_type %s %s", pcs[trial % 6], extras[pick[0] % 4]));
+    PetscCall(PetscSNPrintf(options, sizeof(options), "-t_ksp_max_it 12 -t_pc_type %s %s", pcs[trial % 6],
+                            extras[pick[0] % 4]));
     const Case c = {options, pick[1] % 4 ? DEFINITE : SINGULAR, 0, PETSC_FALSE};
     PetscCall(Compare(&c, norms[pick[2] % 3], 100 + (PetscInt)(pick[3] % 3000), (PetscBool)(pick[4] % 4 == 0)));
   }
@@ -174,7 +176,8 @@ static PetscErrorCode Body(void)
   PetscCall(PetscKKSetEnabled(PETSC_TRUE));
   /* With one unknown the residual vanishes exactly, whatever the order of a sum. */
   for (size_t c = 0; c < sizeof(cases) / sizeof(*cases); c++)
-    for (int k = 0; k < 4; k++) PetscCall(Compare(&cases[c], norms[k % 3], cases[c].kind == IDENTITY ? 1 : 3001, (PetscBool)(k == 3)));
+    for (int k = 0; k < 4; k++)
+      PetscCall(Compare(&cases[c], norms[k % 3], cases[c].kind == IDENTITY ? 1 : 3001, (PetscBool)(k == 3)));
   PetscCall(CompareMixtures(norms));
   PetscCall(Compare(&cases[0], norms[0], 2, PETSC_FALSE));
   PetscCall(PetscKKSetEnabled(PETSC_FALSE));

@@ -68,10 +68,11 @@ static kk_status run(kk_cg *cg, const kk_cg_pass *pass)
 {
   if (!kk_cg_forms_scalars(pass->kind)) return kk_launch_early(cg->ctx, update_kernel, pass->n, *pass);
   const auto kernel = pass->kind == KK_CG_STEP ? sums_kernel<KK_CG_STEP>
-   : pass->kind == KK_CG_CURVE ? (pass->summed ? sums_kernel<KK_CG_CURVE, true> : sums_kernel<KK_CG_CURVE>)
-   : (pass->summed ? sums_kernel<KK_CG_PROJECT, true> : sums_kernel<KK_CG_PROJECT>);
+                      : pass->kind == KK_CG_CURVE
+                          ? (pass->summed ? sums_kernel<KK_CG_CURVE, true> : sums_kernel<KK_CG_CURVE>)
+                          : (pass->summed ? sums_kernel<KK_CG_PROJECT, true> : sums_kernel<KK_CG_PROJECT>);
   return kk_launch_early(cg->ctx, kernel, kk_pass_threads(kk_max(pass->n, 1)), *pass,
-                   static_cast<workspace *>(cg->workspace));
+                         static_cast<workspace *>(cg->workspace));
 }
 
 /* With unified addressing, kernels can write to pinned host memory by its own address. */

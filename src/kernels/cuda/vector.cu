@@ -51,12 +51,14 @@ static __global__ void dots_kernel(const __grid_constant__ kk_products job, int 
       const bool on = i + k * KK_BLOCK < job.n;
       x[k]          = on ? job.x[i + k * KK_BLOCK] : kk_zero();
 #pragma unroll
-      for (int j = 0; j < GROUP; j++) y[k][j] = on && first + j < job.count ? job.y[first + j][i + k * KK_BLOCK] : kk_zero();
+      for (int j = 0; j < GROUP; j++)
+        y[k][j] = on && first + j < job.count ? job.y[first + j][i + k * KK_BLOCK] : kk_zero();
     }
 #pragma unroll
     for (int k = 0; k < DEPTH; k++)
 #pragma unroll
-      for (int j = 0; j < GROUP; j++) sums[j] = kk_fma(x[k], kk_conj_if(job.conjugate >> (first + j) & 1, y[k][j]), sums[j]);
+      for (int j = 0; j < GROUP; j++)
+        sums[j] = kk_fma(x[k], kk_conj_if(job.conjugate >> (first + j) & 1, y[k][j]), sums[j]);
   }
 #pragma unroll
   for (int j = 0; j < GROUP; j++) {
@@ -80,7 +82,8 @@ static kk_status dots(kk_context *ctx, const kk_products *job, kk_scalar results
   kk_scalar    *sums    = partial + job->count * KK_PASS_BLOCKS;
   const int64_t threads = kk_pass_threads(job->n);
   const int     groups  = static_cast<int>(kk_ceil_div(job->count, GROUP));
-  KK_TRY(kk_launch(ctx, job->count > 1 ? dots_kernel<GROUP, 2> : dots_kernel<1, KK_PASS_DEPTH>, threads * groups, *job, groups, partial));
+  KK_TRY(kk_launch(ctx, job->count > 1 ? dots_kernel<GROUP, 2> : dots_kernel<1, KK_PASS_DEPTH>, threads * groups, *job,
+                   groups, partial));
   KK_TRY(kk_launch(ctx, finish_kernel, job->count * KK_BLOCK, partial, static_cast<int>(threads / KK_BLOCK), sums));
   KK_TRY_CUDA(ctx, cudaMemcpyAsync(results, sums, sizeof(*sums) * job->count, cudaMemcpyDeviceToHost, kk_stream(ctx)));
   return kk_context_synchronize(ctx);

@@ -70,7 +70,9 @@ static kk_status run(kk_cg *cg, const kk_cg_pass *pass)
   const job            j       = {pass, pass->kind == KK_CG_STEP ? kk_cg_step_length(s) : s->step, kk_cg_memory(s)};
   const int            count   = pass->kind == KK_CG_PROJECT ? 2 : kk_cg_forms_scalars(pass->kind);
   kk_scalar            sums[2] = {0};
-  if (pass->n) KK_TRY(kk_chunks_run(cg->ctx, pass->n, 3, !pass->out && !pass->x, pass->summed ? summed_chunk : chunk, &j, count, sums));
+  if (pass->n)
+    KK_TRY(kk_chunks_run(cg->ctx, pass->n, 3, !pass->out && !pass->x, pass->summed ? summed_chunk : chunk, &j, count,
+                         sums));
   if (count) kk_cg_finish(pass, sums);
   return KK_SUCCESS;
 }

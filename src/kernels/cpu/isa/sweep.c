@@ -65,7 +65,7 @@ KK_INLINE void finish(const kk_sweep *sweep, int64_t i, int n, int column, bool 
     for (int l = 0; l < n; l++) value[l] = kk_mul(sweep->scale[i + l], value[l]);
   if (sweep->add)
     for (int l = 0; l < n; l++) value[l] += y[l];
-  const kk_slice_dots    dots = sweep->dots;
+  const kk_slice_dots    dots   = sweep->dots;
   const kk_scalar *const pair[] = {dots.v ? dots.v + i : NULL, value};
   if (dots.v) kk_chunk_dots(value, 1, pair, 1, 0, n, dots.sums + i / KK_SLICE);
   if (dots.squares) kk_chunk_dots(value, 1, pair + 1, 1, 0, n, dots.squares + i / KK_SLICE);
