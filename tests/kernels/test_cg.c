@@ -127,7 +127,7 @@ static void takes_sums_from_sweeps(kk_context *ctx)
     kk_gs        *gs      = NULL;
     options.inner_sweeps  = trial % 4;
     CHECK_OK(kk_matrix_create(ctx, &a, &matrix));
-    CHECK_OK(kk_matrix_pack(matrix, KK_NO_TRANSPOSE));
+    kk_matrix_set_pack_after(matrix, 0);
     CHECK_OK(kk_gs_create(ctx, &options, &gs));
     CHECK_OK(kk_gs_setup(gs, &a, NULL, false));
     CHECK_OK(kk_cg_start(cg, n));
