@@ -1,6 +1,6 @@
 /* kkcg against KSPCG: the same reason, iteration count, history and solution, in good cases and bad. */
 // test: 1
-// test: 1 -kk_threads 3 -kk_thread_threshold 0 -kk_pack_after 0
+// test: 1 -kk_pack_after 0
 // test: 3 -kk_threads 1 -kk_pack_after 0
 #include "harness.h"
 

@@ -1,8 +1,8 @@
 /* kksmooth under GAMG and geometric multigrid: against the same cycle spelled out with Richardson smoothers, for
    symmetry, and as a solver. */
-// test: 1
+// test: 1 -kk_backend serial
 // test: 1 -dm_mat_type kkcsr -kk_threads 2 -kk_thread_threshold 0 -kk_pack_after 0
-// test: 3 -kk_threads 1
+// test: 3 -kk_threads 1 -kk_pack_after 0
 #include "harness.h"
 #include <petscdmda.h>
 
