@@ -22,8 +22,10 @@ static const struct {
     {OURS, CG, "-pc_type kkicc", NULL},
     {OURS, GENERAL, "-pc_type kkilu", NULL},
     {OURS, ALL, "-pc_type kkgs2", NULL},
+    {OURS, CG, "-pc_type kkgs2 -pc_kkgs2_compact -pc_kkgs2_omega 1.2", NULL},
     {OURS, CG | GMRES, "-pc_type kkmcgs", NULL},
     {BOTH, ALL, "-pc_type sor", NULL},
+    {STOCK, CG, "-pc_type sor -pc_sor_omega 1.2", NULL},
     {BOTH, ALL, "-pc_type jacobi", NULL},
 };
 
