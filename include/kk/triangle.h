@@ -113,6 +113,7 @@ KK_INLINE int kk_dense_singular(const kk_dense_problem *p)
 {
   if (kk_dense_divides(p))
     for (int i = 0; i < kk_dense_order(p); i++)
+      /* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): a is NULL only if alpha is 0 */
       if (kk_is_zero(p->a[i * ((int64_t)p->lda + 1)])) return i + 1;
   return 0;
 }

@@ -91,6 +91,8 @@ static kk_status run(kk_context *ctx, kk_dense_problem p, int64_t stride_a, int6
   kk_scalar none = kk_zero();
   if (!count) batch.first.a = batch.first.b = &none;
   KK_TRY(check(ctx, &batch));
+  /* With alpha = 0, A is not read and may be NULL. */
+  if (kk_is_zero(p.alpha)) batch.first.a = &none, batch.stride_a = 0;
   if (info && !kk_dense_divides(&p)) {
     KK_TRY(kk_fill_bytes(ctx, 0, count, sizeof(*info), info));
     batch.info = NULL;

@@ -31,7 +31,7 @@ KK_INTERN bool      kk_dense_suits_blas(const kk_context *ctx, const kk_dense_ba
 KK_INLINE kk_dense_problem kk_dense_member(const kk_dense_batch *batch, int64_t k)
 {
   kk_dense_problem p = batch->first;
-  if (p.a) p.a += k * batch->stride_a;
+  p.a += k * batch->stride_a;
   p.b += k * batch->stride_b;
   return p;
 }

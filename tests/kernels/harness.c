@@ -137,9 +137,10 @@ kk_csr test_csr_from(kk_int rows, kk_int cols, kk_int reach, bool (*stored)(kk_i
     for (kk_int j = (kk_int)kk_max(0, i - reach); j < kk_min(cols, (int64_t)i + reach + 1); j++) {
       if (!stored(i, j, data)) continue;
       if (nnz == capacity) {
-        capacity = 2 * capacity + 16;
-        col      = realloc(col, (size_t)capacity * sizeof(kk_int));
-        CHECK(col, "out of memory");
+        capacity      = 2 * capacity + 16;
+        kk_int *grown = realloc(col, (size_t)capacity * sizeof(kk_int));
+        CHECK(grown, "out of memory");
+        col = grown;
       }
       col[nnz++] = j;
     }

@@ -82,7 +82,7 @@ static void expect_refusal(kk_context *ctx, kk_dense_batch batch, const char *wo
 
 static void bad_arguments(kk_context *ctx)
 {
-  kk_scalar unused[1];
+  kk_scalar unused[64] = {0};
   for (kk_dense_task task = KK_TRMM; task <= KK_TRTRI; task++) {
     kk_dense_batch good = dense_shape(task, 0, 5, 4, 2), bad;
     good.first.a = good.first.b = unused;

@@ -27,7 +27,7 @@ static fetch_plan plan_fetches(const kk_dense_batch *batch, kk_vectors v)
   const kk_dense_problem *p     = &batch->first;
   const int64_t           order = kk_dense_order(p), size = sizeof(kk_scalar);
   const int64_t           a = p->lda * (order - 1) + order, b = p->ldb * (p->n - 1LL) + p->m;
-  const bool              with_a = p->task != KK_TRTRI && p->a && batch->stride_a && a <= 2 * order * order;
+  const bool              with_a = p->task != KK_TRTRI && batch->stride_a && a <= 2 * order * order;
   fetch_plan              plan   = {0, {with_a ? a * size : 0, b <= 2LL * p->m * p->n ? b * size : 0}, 0};
   const int64_t           bytes  = kk_max(1, kk_max(plan.bytes[0], plan.bytes[1]));
   const int64_t           steps  = kk_ceil_div(order, KK_TILE_ROWS) * kk_ceil_div(v.count, KK_TRIANGLE_WIDTH);
