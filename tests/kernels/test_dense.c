@@ -57,7 +57,7 @@ static void many_problems_or_vectors(kk_context *ctx)
   for (kk_dense_task task = KK_TRMM; task <= KK_TRTRI; task++)
     for (int flags = 0; flags < DENSE_FLAG_SETS; flags++) {
       dense_check(ctx, library, dense_shape(task, flags, 1 + flags % 9, 1 + flags % 5, 300), true);
-      dense_check(ctx, library, dense_shape(task, flags, 2 + flags, 777, 1 + flags % 2), flags % 4 == 0);
+      dense_check(ctx, library, dense_shape(task, flags, 2 + flags, 777, 1 + flags % 3), flags % 4 == 0);
     }
 }
 
