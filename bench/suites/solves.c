@@ -243,8 +243,12 @@ static PetscErrorCode Multigrid(void)
 static PetscErrorCode TimeNewtonStep(BenchCase *c, void *trial)
 {
   Trial *t = trial;
+  int    ranks;
 
   PetscFunctionBeginUser;
+  /* The default would be ICC for a matrix that is flagged as symmetric. */
+  PetscCallMPI(MPI_Comm_size(c->comm, &ranks));
+  t->common = ranks == 1 ? "-ksp_rtol 0 -pc_type ilu" : "-ksp_rtol 0 -pc_type bjacobi -sub_pc_type ilu";
   PetscCall(Begin(c, c->A, t));
   PetscCall(BenchTimeEach(c, BenchNewValues, Solve, t->ksp, &t->time.solve));
   PetscCall(End(c, c->A, t));
@@ -253,7 +257,7 @@ static PetscErrorCode TimeNewtonStep(BenchCase *c, void *trial)
 
 static PetscErrorCode Newton(void)
 {
-  Trial stock = {.common = "-ksp_rtol 0", .options = "-ksp_max_it 20"}, ours = stock;
+  Trial stock = {.options = "-ksp_max_it 20"}, ours = stock;
 
   PetscFunctionBeginUser;
   PetscCall(BenchRun(BENCH_STOCK, TimeNewtonStep, &stock));
