@@ -120,7 +120,7 @@ static PetscErrorCode End(BenchCase *c, Mat A, Trial *t)
   PetscFunctionReturn(0);
 }
 
-/* Our first solve includes packing, so it is always repeated. Stock PETSc's is repeated unless it is long. */
+/* A solve is repeated unless it is long. Our first one includes packing, which matters up to about a second. */
 static PetscErrorCode TimeSolves(BenchCase *c, void *trial)
 {
   Trial *t = trial;
@@ -135,7 +135,8 @@ static PetscErrorCode TimeSolves(BenchCase *c, void *trial)
   PetscCall(Begin(c, A, t));
   for (int k = 0; k < 3 && !bench.rehearsal; k++) {
     double seconds;
-    if ((k + 1) * t->time.solve > 10 * (double)bench.seconds && (k || c->side != BENCH_OURS)) break;
+    if ((k + 1) * t->time.solve > 10 * (double)bench.seconds && (k || c->side != BENCH_OURS || t->time.solve > 1))
+      break;
     PetscCall(BenchTimeOnce(c, Solve, t->ksp, &seconds));
     t->time.solve = PetscMin(t->time.solve, seconds);
   }
