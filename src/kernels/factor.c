@@ -39,8 +39,10 @@ static kk_status build(kk_factor *f, const kk_factor_options *o, const kk_factor
   /* A complete factorization may be serving as a direct solver. */
   const bool narrow = !KK_SINGLE && o->precision != KK_PRECISION_FULL &&
                       (o->precision == KK_PRECISION_SINGLE || !kk_factor_pattern_complete(pattern, f->diagonal));
-  for (kk_triangle *t = f->t; narrow && t < f->t + 2; t++)
+  for (kk_triangle *t = f->t + (f->kind != KK_ILU); narrow && t < f->t + 2; t++)
     KK_TRY(kk_provide(ctx, t->entries, sizeof(kk_narrow), &t->narrow_val, &t->bytes));
+  /* Cholesky never reads L but in solves, so L has one precision at a time, in one array. */
+  if (narrow && f->kind != KK_ILU) f->t[KK_LOWER].narrow_val = (kk_narrow *)f->t[KK_LOWER].val;
   KK_TRY(kk_provide(ctx, f->rows, sizeof(kk_scalar), &f->inverse, &f->bytes));
   KK_TRY(kk_provide(ctx, 1, sizeof(kk_report), &f->report, &f->bytes));
   return kk_fill_bytes(ctx, 0, 1, sizeof(kk_report), f->report);
@@ -88,6 +90,7 @@ kk_status kk_factor_create(kk_context *ctx, const kk_csr *a, const kk_factor_opt
 void kk_factor_destroy(kk_factor *f)
 {
   if (!f) return;
+  if (f->kind != KK_ILU) f->t[KK_LOWER].narrow_val = NULL;
   for (int k = 0; k < 4; k++) kk_triangle_free(f->ctx, &f->t[k]);
   void *arrays[] = {
       f->row_order, f->col_order == f->row_order ? NULL : f->col_order, f->col_place, f->inverse, f->root, f->report,
@@ -160,6 +163,7 @@ static kk_status report_failure(kk_factor *f, kk_report report)
 static kk_status factor(kk_factor *f, kk_elimination job)
 {
   kk_report report, scaled = {0};
+  if (job.kind != KK_ILU && job.l.narrow_val) job.l.val = NULL;
   KK_TRY(attempt(f, &job, &report));
   if (report.first && job.hasty) {
     KK_TRY((job.pivoting.shift == KK_SHIFT_NONZERO ? shift_by_doubling : shift_by_bisection)(f, &job, &report));
@@ -169,9 +173,14 @@ static kk_status factor(kk_factor *f, kk_elimination job)
   }
   f->latest.shift = job.shift;
   if (report.first) return report_failure(f, report);
+  if (report.misfit && !job.l.val) {
+    job.l.val        = f->t[KK_LOWER].val;
+    job.l.narrow_val = NULL;
+    KK_TRY(attempt(f, &job, &scaled));
+  }
   KK_TRY(KK_OPS(f->ctx, kk_factor_ops)->normalise(f->ctx, &job));
   KK_TRY(kk_report_take(f->ctx, f->report, &scaled));
-  for (int h = 0; h < 2; h++) f->t[h].narrow = f->t[h].narrow_val && !report.misfit && !scaled.misfit;
+  for (int h = 0; h < 2; h++) f->t[h].narrow = job.u.narrow_val && !report.misfit && !scaled.misfit;
   return KK_SUCCESS;
 }
 

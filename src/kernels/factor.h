@@ -9,8 +9,8 @@
 typedef struct {
   kk_csr         a;
   const kk_int  *row_order, *col_place; /* rows each, or NULL: A's row for each row, and the column for each of A's */
-  kk_triangle    l, u;
-  kk_scalar     *inverse; /* rows: D^-1 */
+  kk_triangle    l, u;                  /* for Cholesky, l may have narrow values only */
+  kk_scalar     *inverse;               /* rows: D^-1 */
   kk_factor_kind kind;
   bool           diagonal; /* only the pivots are updated */
   bool           aligned;  /* the rows of the factors have just the entries that they read from A, in A's order */

@@ -92,7 +92,8 @@ KK_INLINE kk_scalar kk_invert_pivot(const kk_elimination *job, kk_scalar pivot)
 
 KK_INLINE void kk_store_factor_entry(const kk_elimination *job, const kk_triangle *t, kk_int p, kk_scalar value)
 {
-  if (!kk_store_entry(t, p, value)) kk_raise(&job->report->misfit, 1);
+  if (!t->val) t->narrow_val[p] = kk_to_narrow(value);
+  if (t->val ? !kk_store_entry(t, p, value) : !kk_fits_narrow(value)) kk_raise(&job->report->misfit, 1);
 }
 
 /* Scales every stride-th entry, from the lane-th on, of the row of u at that position. */

@@ -40,6 +40,8 @@ static PetscErrorCode SetUp(PC pc, const char name[])
              "%s has no other solver type than kk, and does not factor in place. PETSc's ilu and icc offer those",
              name);
   PetscCall(KKMatGetBlock(whole, name, &block));
+  /* The flags of a parallel matrix do not always reach its blocks. */
+  if (block != whole && KKFactorKind(whole, MAT_FACTOR_ICC) == KK_ICC_HERMITIAN) block->hermitian = PETSC_BOOL3_TRUE;
   pc->pmat                  = block;
   const PetscErrorCode code = KKFactorRunSetUp(pc, ParentOf(pc), settings);
   pc->pmat                  = whole;

@@ -154,6 +154,17 @@ static kk_scalar *factor_and_solve(kk_context *ctx, const kk_csr *a, const kk_sc
   return host;
 }
 
+/* PETSc has a value and an index for each entry, and for each row two indices, a work value and any orders. */
+static void check_memory(const kk_factor *f, kk_int rows)
+{
+  const kk_triangular_info info  = kk_factor_describe(f).triangles;
+  const double             entry = sizeof(kk_scalar) + sizeof(kk_int), lu = large_options.kind == KK_ILU;
+  const double             petsc = entry * (double)info.entries / (2 - lu) +
+                       (double)rows * (2 * entry + sizeof(kk_int) * (large_options.row_order ? 4.0 : 1.0));
+  CHECK((double)info.bytes <= (lu ? 1.5 : 2.5) * petsc, "%lld rows take %.2f times PETSc's memory", (long long)rows,
+        (double)info.bytes / petsc);
+}
+
 /* Every back end has the pivots of one thread, which the small shapes have checked. */
 static void check_pivots(kk_context *ctx, const kk_csr *a)
 {
@@ -166,6 +177,7 @@ static void check_pivots(kk_context *ctx, const kk_csr *a)
     CHECK_OK(create(contexts[k], a, large_options, &f));
     CHECK_OK(set_host_values(contexts[k], f, a, NULL));
     CHECK_OK(kk_factor_get_pivots(f, pivots[k]));
+    check_memory(f, a->rows);
     kk_factor_destroy(f);
   }
   CHECK_CLOSE(contexts[1], pivots[0], pivots[1], a->rows, KK_COMPLEX ? ROUNDING : 0);
@@ -240,15 +252,21 @@ static void test_precision(kk_context *ctx)
     kk_int levels;
     bool   narrow;
   } cases[] = {{shapes[3], 0, false}, {shapes[6], 1000, false}, {shapes[6], 1, !KK_SINGLE}};
-  for (int c = 0; c < 3; c++) {
-    kk_csr     a = shape_matrix(cases[c].s);
-    kk_factor *f = NULL;
-    CHECK_OK(create(ctx, &a, (kk_factor_options){.levels = cases[c].levels}, &f));
+  for (int k = 0; k < 6; k++) {
+    const int               c    = k / 2;
+    const kk_factor_options o    = {.kind = k % 2 ? KK_ICC : KK_ILU, .levels = cases[c].levels};
+    kk_csr                  a    = shape_matrix(cases[c].s);
+    dense_factor            want = dense_analyse(&a, o);
+    kk_factor              *f    = NULL;
+    CHECK_OK(create(ctx, &a, o, &f));
     for (int round = 0; round < 3; round++) {
       *entry_of(&a, 0, 1) = kk_make(round == 1 && !KK_SINGLE ? (kk_real)1e-60 : (kk_real)0.1, 0);
       CHECK_OK(set_host_values(ctx, f, &a, NULL));
-      CHECK(kk_factor_describe(f).narrow == (cases[c].narrow && round != 1), "case %d, round %d", c, round);
+      CHECK(kk_factor_describe(f).narrow == (cases[c].narrow && round != 1), "case %d, round %d", k, round);
+      dense_eliminate(&want, &a, 0);
+      check_solve(ctx, f, &want, KK_NO_TRANSPOSE, kk_factor_describe(f).narrow ? NARROW_ROUNDING : ROUNDING);
     }
+    dense_free(&want);
     kk_factor_destroy(f);
     test_free_csr(NULL, &a);
   }

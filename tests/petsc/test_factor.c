@@ -212,6 +212,10 @@ static PetscErrorCode TestShifts(void)
   PetscFunctionReturn(0);
 }
 
+#define MULTIGRID                                                                                                      \
+  "-pc_type gamg -pc_gamg_agg_nsmooths 0 -pc_gamg_coarse_eq_limit 20 -mg_levels_ksp_type richardson "                  \
+  "-mg_levels_pc_type "
+
 static PetscErrorCode TestNesting(void)
 {
   static const char *const cases[][2] = {
@@ -219,8 +223,7 @@ static PetscErrorCode TestNesting(void)
       {"-pc_type bjacobi -pc_bjacobi_local_blocks 2", "-pc_type bjacobi -pc_bjacobi_local_blocks 2 -sub_pc_type kkilu"},
       {"-pc_type fieldsplit -pc_fieldsplit_block_size 2 -fieldsplit_pc_type bjacobi",
        "-pc_type fieldsplit -pc_fieldsplit_block_size 2 -fieldsplit_pc_type kkilu"},
-      {"-pc_type mg -pc_mg_levels 1 -mg_levels_ksp_type richardson -mg_levels_pc_type bjacobi",
-       "-pc_type mg -pc_mg_levels 1 -mg_levels_ksp_type richardson -mg_levels_pc_type kkilu"}};
+      {MULTIGRID "bjacobi", MULTIGRID "kkilu"}};
   Pair p;
 
   PetscFunctionBeginUser;
@@ -367,6 +370,52 @@ static PetscErrorCode TestChoice(void)
   PetscFunctionReturn(0);
 }
 
+static PetscErrorCode TestPivots(void)
+{
+  Pair     p;
+  Mat      F;
+  PetscInt inertia[2][3];
+
+  PetscFunctionBeginUser;
+  PetscCall(PairCreate(40, PETSC_FALSE, &p));
+  PetscCall(PairSolvers(&p, "-pc_type ilu", "-pc_type ilu"));
+  for (int k = 0; k < 2; k++) {
+    PetscCall(PCFactorGetMatrix(p.pc[k], &F));
+    PetscCall(MatGetDiagonal(F, p.x[k]));
+  }
+  PetscCall(TestVecClose("the pivots", p.x[1], p.x[0], 100 * ROUNDING));
+  PetscCall(PairSolvers(&p, "-pc_type icc -pc_factor_shift_type none", "-pc_type icc -pc_factor_shift_type none"));
+  for (int k = 0; k < 2 && !KK_COMPLEX; k++) {
+    PetscCall(PCFactorGetMatrix(p.pc[k], &F));
+    PetscCall(MatGetInertia(F, &inertia[k][0], &inertia[k][1], &inertia[k][2]));
+  }
+  Expect(KK_COMPLEX || (inertia[0][0] > 0 && !memcmp(inertia[0], inertia[1], sizeof(*inertia))), "the inertia differs");
+  PetscCall(PairDestroy(&p));
+  PetscFunctionReturn(0);
+}
+
+/* On a Hermitian matrix, which PETSc's ICC refuses, ICC and ILU are the same. */
+static PetscErrorCode TestHermitian(void)
+{
+  Pair p;
+
+  PetscFunctionBeginUser;
+  PetscCall(PairCreate(60, PETSC_TRUE, &p));
+  for (int k = 0; k < 2; k++) {
+    Mat turned;
+    PetscCall(PetscKKSetEnabled((PetscBool)k));
+    PetscCall(MatHermitianTranspose(p.A[k], MAT_INITIAL_MATRIX, &turned));
+    PetscCall(MatAXPY(p.A[k], 1, turned, DIFFERENT_NONZERO_PATTERN));
+    PetscCall(MatSetOption(p.A[k], MAT_HERMITIAN, PETSC_TRUE));
+    PetscCall(MatDestroy(&turned));
+  }
+  PetscCall(PairSolvers(&p, "-pc_type bjacobi", "-pc_type kkicc -pc_kkicc_precision full"));
+  PetscCall(Agree(&p, PCApply, "Hermitian ICC", ROUNDING));
+  PetscCall(Agree(&p, PCApplyTranspose, "its transpose", ROUNDING));
+  PetscCall(PairDestroy(&p));
+  PetscFunctionReturn(0);
+}
+
 /* Each variant, pushed to its limit, is a plain factorization. */
 static PetscErrorCode TestVariants(void)
 {
@@ -415,12 +464,14 @@ static PetscErrorCode Body(void)
   PetscCall(TestShifts());
   PetscCall(TestNesting());
   PetscCall(TestVariants());
+  PetscCall(TestHermitian());
   PetscCall(TestFailure("-pc_type kkilu"));
   PetscCall(TestFailure("-pc_type kkicc -pc_factor_shift_type none -pc_kkicc_fill diagonal"));
   if (Ranks > 1) PetscFunctionReturn(0);
   PetscCall(TestFailure("-pc_type ilu"));
   PetscCall(TestMissingDiagonal("-pc_type kkilu"));
   PetscCall(TestChoice());
+  PetscCall(TestPivots());
   PetscFunctionReturn(0);
 }
 
