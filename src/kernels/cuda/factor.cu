@@ -130,14 +130,14 @@ static __device__ __forceinline__ void update(const work_row &row, kk_int slot, 
   if (slot >= 0 && !kk_is_zero(multiplier)) row.w[slot] -= kk_mul(multiplier, value);
 }
 
-/* Eliminates the entries of the lanes from first on, whose updates the lanes can hold all at once. */
+/* Eliminates the entries of the lanes from first to before last, whose updates the lanes can hold all at once. */
 template <class S>
 static __device__ __forceinline__ void eliminate_batch(const kk_elimination &job, kk_int i, const work_row &row,
-                                                       const lane_pivot &mine, int first)
+                                                       const lane_pivot &mine, int first, int last)
 {
   constexpr int HOLD   = S::BATCH * S::EACH;
   const int     lane   = threadIdx.x % S::LANES;
-  const bool    active = lane >= first && lane < first + S::BATCH && mine.slot >= 0;
+  const bool    active = lane >= first && lane < last && mine.slot >= 0;
   kk_int        q[HOLD], target[HOLD];
   kk_scalar     value[HOLD];
 #pragma unroll
@@ -146,7 +146,7 @@ static __device__ __forceinline__ void eliminate_batch(const kk_elimination &job
     const kk_int count = __shfl_sync(KK_FULL_WARP, mine.updates.count, first + g, S::LANES);
 #pragma unroll
     for (int e = 0; e < S::EACH; e++)
-      q[g * S::EACH + e] = lane + e * S::LANES < count ? begin + lane + e * S::LANES : -1;
+      q[g * S::EACH + e] = first + g < last && lane + e * S::LANES < count ? begin + lane + e * S::LANES : -1;
   }
   load_distances(job.u, q, target);
 #pragma unroll
@@ -159,6 +159,7 @@ static __device__ __forceinline__ void eliminate_batch(const kk_elimination &job
   const kk_scalar factor = await_pivots(job, i, mine, active, q, target, value);
 #pragma unroll
   for (int g = 0; g < S::BATCH; g++) {
+    if (first + g == last) break;
     const kk_scalar multiplier = share_multiplier<S::LANES>(job, row, mine, factor, first + g);
 #pragma unroll
     for (int h = g * S::EACH; h < (g + 1) * S::EACH; h++) update(row, target[h], multiplier, value[h]);
@@ -204,28 +205,34 @@ static __device__ __forceinline__ void eliminate_one(const kk_elimination &job, 
   if (active) row.w[mine.slot] = multiplier;
 }
 
+/* Bit k says whether lane k of any group in the warp has the property. */
+template <int LANES> static __device__ __forceinline__ unsigned any_group(bool property)
+{
+  unsigned lanes = __ballot_sync(KK_FULL_WARP, property);
+  for (int width = KK_WARP / 2; width >= LANES; width /= 2) lanes = (lanes | lanes >> width) & ((1u << width) - 1);
+  return lanes;
+}
+
 /* Leaves the multipliers in the places of the entries that they eliminate. The last batch is a full one, since the nearest pivots tend to come last, and what follows the wait delays others. */
 template <class S>
 static __device__ __forceinline__ void eliminate_row(const kk_elimination &job, kk_factor_row at, const work_row &row)
 {
   const int lane = threadIdx.x % S::LANES;
   load_row<S::LANES>(job, at, row);
-  for (kk_int base = (row.lower - 1) % S::LANES + 1 - S::LANES; __any_sync(KK_FULL_WARP, base < row.lower);
-       base += S::LANES) {
+  for (kk_int base = -(-row.lower & (S::LANES - 1)); __any_sync(KK_FULL_WARP, base < row.lower); base += S::LANES) {
     lane_pivot mine = {base < row.lower ? base + lane : lane - S::LANES, 0, {0, 0}};
     if (mine.slot >= 0) {
       mine.back    = -row.offset[mine.slot];
       mine.updates = kk_updates_of(&job, at.i, mine.back, job.kind != KK_ILU, job.diagonal);
     }
+    const unsigned large = any_group<S::LANES>(mine.updates.count > S::EACH * S::LANES || !S::EACH);
 #pragma unroll 1
-    for (int first = 0; first < S::LANES; first += S::BATCH) {
-      const bool active = mine.slot >= 0 && lane >= first && lane < first + S::BATCH;
-      if (!__any_sync(KK_FULL_WARP, active)) continue;
-      if (S::EACH && !__any_sync(KK_FULL_WARP, active && mine.updates.count > S::EACH * S::LANES)) {
-        if constexpr (S::EACH > 0) eliminate_batch<S>(job, at.i, row, mine, first);
-      } else
-#pragma unroll 1
-        for (int owner = first; owner < first + S::BATCH; owner++) eliminate_one<S::LANES>(job, at.i, row, mine, owner);
+    for (int first = __ffs(static_cast<int>(any_group<S::LANES>(mine.slot >= 0))) - 1, last; first < S::LANES;
+         first     = last) {
+      last = (first / S::BATCH + 1) * S::BATCH;
+      if (large >> first) last = min(last, first + __ffs(static_cast<int>(large >> first)) - 1);
+      if (last == first) eliminate_one<S::LANES>(job, at.i, row, mine, last++);
+      else if constexpr (S::EACH > 0) eliminate_batch<S>(job, at.i, row, mine, first, last);
     }
   }
   __syncwarp();

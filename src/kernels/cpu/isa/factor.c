@@ -216,6 +216,38 @@ KK_INLINE bool eliminate_row(const kk_elimination *job, const factoring *f, cons
   return good;
 }
 
+/* Rows in a sorted order are far apart in A and in U, and so are their pivots. Each address comes from data that was
+   fetched a few rows before. */
+KK_INLINE void prefetch_rows(const kk_elimination *job, kk_int position, variant v)
+{
+  const kk_triangle *l = &job->l, *u = &job->u;
+  const size_t       size = !v.windowed && kk_is_wide(u) ? sizeof(kk_int) : sizeof(uint16_t);
+  if (position >= l->rows - 6) return;
+  const kk_int *row = l->schedule.row + position, *start = l->start + position;
+  __builtin_prefetch(job->row_order ? job->row_order + row[6] : job->a.row_start + row[6]);
+  if (u->place) __builtin_prefetch(u->place + row[6]);
+  __builtin_prefetch(u->start + kk_place_of(u, row[4]));
+  const kk_int *own = job->a.row_start + (job->row_order ? job->row_order[row[2]] : row[2]);
+  for (int64_t p = own[0]; p < own[1] + 7; p += 8) {
+    __builtin_prefetch(job->a.val + p);
+    __builtin_prefetch(job->a.col + p);
+  }
+  const kk_int first = u->start[kk_place_of(u, row[2])];
+  __builtin_prefetch(u->val + first, 1);
+  __builtin_prefetch((const char *)u->distance + (size_t)first * size);
+  for (int64_t p = start[2]; p < start[3]; p++) {
+    const kk_int k = row[2] - (kk_int)distance_at(l, p, v);
+    __builtin_prefetch(u->start + kk_place_of(u, k));
+  }
+  for (int64_t p = start[1]; p < start[2]; p++) {
+    const kk_int k = row[1] - (kk_int)distance_at(l, p, v), *range = u->start + kk_place_of(u, k);
+    __builtin_prefetch(job->inverse + k);
+    __builtin_prefetch((const char *)u->distance + (size_t)range[0] * size);
+    __builtin_prefetch(u->val + range[0]);
+    __builtin_prefetch(u->val + range[1] - 1);
+  }
+}
+
 static size_t map_item_size(const factoring *f)
 {
   return f->wide_maps ? sizeof(kk_int) : sizeof(uint16_t);
@@ -229,6 +261,7 @@ KK_INLINE void eliminate_rows(const factoring *f, int line, kk_int first, kk_int
   if (!v.windowed) row.map = f->maps + (size_t)line * (size_t)job.l.rows * map_item_size(f);
   if (job.hasty && __atomic_load_n(&job.report->first, __ATOMIC_RELAXED)) return;
   for (kk_int position = first; position < last; position++) {
+    if (job.l.schedule.row) prefetch_rows(&job, position, v);
     row.at = kk_factor_row_at(&job, position);
     if (!eliminate_row(&job, f, &row, v) && job.hasty) return;
   }
