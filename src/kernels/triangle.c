@@ -184,7 +184,7 @@ kk_status kk_triangle_build(kk_context *ctx, int count, const kk_half halves[], 
   kk_status   status       = KK_OPS(ctx, kk_ordered_ops)->plan(ctx, count, halves, factor, schedules);
   for (int h = 0; h < count; h++) {
     kk_triangle packed = {.schedule = schedules[h]};
-    if (!status) status = pack(ctx->host, &halves[h], !factor || halves[h].upper, &packed);
+    if (!status) status = pack(ctx->host, &halves[h], !factor || halves[h].upper || ctx != ctx->host, &packed);
     if (!status && ctx == ctx->host) status = find_fellows(ctx, &halves[h], &packed);
     if (!status) status = adopt(ctx, &packed, &triangles[h]);
     kk_triangle_free(ctx->host, &packed);
@@ -297,12 +297,8 @@ kk_triangular_info kk_triangle_describe(int count, const kk_triangle triangles[]
     info.entries += triangles[h].entries;
   }
   const kk_schedule *s         = &triangles->schedule;
-  const long long    pieces    = kk_max(1, s->pieces);
-  char               order[48] = "level order";
-  if (s->tile || s->lines || !s->row)
-    (void)snprintf(order, sizeof(order), "%s order in %lld %s%s", s->row ? "sorted" : "natural", pieces,
-                   s->tile ? "tile" : "piece", pieces > 1 ? "s" : "");
-  (void)snprintf(info.form, sizeof(info.form), "%s, %d-bit distances, %s values", order,
+  (void)snprintf(info.form, sizeof(info.form), "%s order in %lld %s%s, %d-bit distances, %s values",
+                 s->row ? "sorted" : "natural", (long long)kk_max(1, s->pieces), s->tile ? "tile" : "piece", s->pieces > 1 ? "s" : "",
                  (int)(8 * distance_size(triangles)), triangles->narrow ? "single" : "full");
   return info;
 }

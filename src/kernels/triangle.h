@@ -25,10 +25,9 @@ typedef struct {
   int     lines;
   kk_int *needs; /* tasks x lines: every task before this number on that line must be done first */
 
-  /* On a GPU, a task is one warp's rows, all of one level. Only tiles are listed as pieces. */
-  kk_int    tile;         /* rows in a piece if those are consecutive, and so can meet in shared memory; otherwise 0 */
+  /* On a GPU, a task is one warp's rows, all of one level. A piece is a tile. */
+  kk_int    tile;         /* consecutive rows in a piece; 0 on a CPU */
   double    microseconds; /* that a solve is expected to take */
-  int       warps;        /* that work on a tile, or else on all levels */
   uint32_t *shape;        /* tasks: a byte for each kk_shape_part */
   kk_int   *by_level;     /* level_slots: all positions by level, each level padded with -1; only for a factorization */
   int64_t   level_slots;
@@ -40,16 +39,15 @@ enum {
   KK_MOST_FELLOWS    = 4,                    /* rows that a CPU sweeps together */
   KK_LANE_ENTRIES    = 4,                    /* that a GPU lane holds at a time */
   KK_LEVEL_PADDING   = 4,                    /* by_level has a multiple of this for each level */
-  KK_BARRIERS        = 16,                   /* that a GPU block has */
-  KK_TILE_WARPS      = 2 * KK_BARRIERS       /* at most */
+  KK_TILE_WARPS = 16 /* as many as a GPU block has barriers */
 };
 
 /* A tile's tasks form stages, each within one level, which run one after the other. */
 typedef enum {
   KK_SHAPE_LOG_LANES,    /* log2 of the lanes for a row */
-  KK_SHAPE_BARRIER,      /* the stage's number, modulo KK_BARRIERS */
+  KK_SHAPE_BARRIER,      /* the stage's number, modulo KK_TILE_WARPS */
   KK_SHAPE_WARPS_BEFORE, /* the tasks of this stage and the one before */
-  KK_SHAPE_WARPS_AFTER   /* the tasks of this stage and the next */
+  KK_SHAPE_WARPS_AFTER   /* the tasks of this stage and the next; 0 for the last stage */
 } kk_shape_part;
 
 KK_INLINE int kk_shape_field(uint32_t shape, kk_shape_part part)
@@ -67,7 +65,7 @@ typedef struct {
   void      *distance;   /* entries: |i - j|, as uint16_t if the reach allows, else as kk_int */
   kk_scalar *val;        /* entries */
   kk_narrow *narrow_val; /* entries, or NULL: val, rounded */
-  kk_int    *place;      /* rows: the position of each row; NULL for substitution order, and for a factorization's L */
+  kk_int    *place;      /* rows: the position of each row; NULL for substitution order, and for a factorization's L on a CPU */
   uint8_t *fellows; /* rows, or NULL: how many positions from each on hold adjacent rows that begin with its columns */
   kk_schedule schedule;
   int64_t     bytes;

@@ -1,4 +1,4 @@
-/* sptrsv and trsv on the device against cuSPARSE's SpSV, on matrices that take each schedule. */
+/* sptrsv and trsv on the device against cuSPARSE's SpSV, on matrices with thin and with wide levels, and with long rows. */
 #include "ordered_large.h"
 #include <cusparse.h>
 #include <kk/triangular.h>
@@ -43,7 +43,7 @@ static void solve_with_cusparse(kk_context *ctx, const kk_csr *a, kk_uplo uplo, 
   kk_free(ctx, buffer);
 }
 
-static void compare(kk_context *ctx, scatter s, const char *form)
+static void compare(kk_context *ctx, scatter s)
 {
   kk_csr     host = scatter_matrix(s), a = test_upload_csr(ctx, &host);
   kk_scalar *host_b = test_random_vector(a.rows), *b = test_upload(ctx, host_b, a.rows, sizeof(*b));
@@ -56,8 +56,6 @@ static void compare(kk_context *ctx, scatter s, const char *form)
     kk_scalar *want = test_download(ctx, x, a.rows, sizeof(*x));
     CHECK_OK(kk_sptrsv_create(ctx, &a, uplo, diag, &solver));
     CHECK_OK(kk_sptrsv_set_values(solver, &a));
-    CHECK(strstr(kk_sptrsv_describe(solver).form, form), "the form is %s, not %s", kk_sptrsv_describe(solver).form,
-          form);
     for (int analysed = 0; analysed < 2; analysed++) {
       CHECK_OK(kk_fill_bytes(ctx, 0, a.rows, sizeof(*x), x));
       CHECK_OK(analysed ? kk_sptrsv_solve(solver, (kk_op)op, b, x)
@@ -79,10 +77,10 @@ int main(void)
   kk_context *ctx = NULL;
   if (kk_context_create(KK_BACKEND_CUDA, 2, &ctx)) return getenv("KK_TEST_REQUIRE_CUDA") ? 1 : 125;
   CHECK_CUSPARSE(cusparseCreate(&handle));
-  compare(ctx, (scatter){30000, 3, 3, 30}, "tile");
-  compare(ctx, (scatter){100000, 12, 700, 3000}, "tile");
-  compare(ctx, (scatter){4000, 200, 200, 1000}, "tile");
-  compare(ctx, (scatter){400000, 3, 300, 400000}, "level order");
+  compare(ctx, (scatter){30000, 3, 3, 30});
+  compare(ctx, (scatter){100000, 12, 700, 3000});
+  compare(ctx, (scatter){4000, 200, 200, 1000});
+  compare(ctx, (scatter){400000, 3, 300, 400000});
   CHECK_CUSPARSE(cusparseDestroy(handle));
   kk_context_destroy(ctx);
   return 0;

@@ -212,6 +212,25 @@ static kk_status try_levels(planner *p)
   return judge(p, 1.8);
 }
 
+/* Each thread owns the same runs of rows in all levels, so that most of the x that it reads is its own. */
+static kk_status try_owners(planner *p, kk_int run)
+{
+  const kk_int rows = p->half->rows, pieces = p->levels * p->lines;
+  kk_int      *piece_of = p->task_of;
+  memset(p->cuts, 0, ((size_t)pieces + 1) * sizeof(kk_int));
+  for (kk_int first = 0, line = 0; first < rows; first = (kk_int)kk_min(rows, (int64_t)first + run), line = (line + 1) % p->lines)
+    for (kk_int i = first; i < kk_min(rows, (int64_t)first + run); i++) {
+      piece_of[i] = p->level[i] * p->lines + line;
+      p->cuts[piece_of[i] + 1]++;
+    }
+  kk_lengths_to_starts(pieces, p->cuts);
+  p->candidate.levels = p->levels;
+  p->candidate.pieces = pieces;
+  KK_TRY(kk_alloc(p->ctx, rows, sizeof(kk_int), &p->candidate.row));
+  KK_TRY(kk_half_sort(p->ctx, p->half, piece_of, pieces, rows, 1, p->candidate.row));
+  return judge(p, TUNE("KK_PENALTY", 150) / 100.);
+}
+
 static kk_status search(planner *p)
 {
   const kk_int rows  = p->half->rows;
@@ -229,6 +248,7 @@ static kk_status search(planner *p)
     if (rounds == 1 || block >= rows_costing(p, 32 * p->grain)) KK_TRY(try_blocks(p, block));
     if (p->best_time < 1.9 * ideal && p->best.tasks) return KK_SUCCESS;
   }
+  if (TUNE("KK_RUN", 0) && (int64_t)p->levels * p->lines < rows) return try_owners(p, TUNE("KK_RUN", 0));
   return try_levels(p);
 }
 
