@@ -46,7 +46,7 @@ static kk_status run(kk_factor *f, const chain *c, kk_walk walk)
 {
   kk_scalar *const x   = walk.y;
   const int64_t    ldx = walk.ldy, block = (int64_t)f->rows * walk.columns;
-  const bool       in_place = KK_OPS(f->ctx, kk_ordered_ops)->in_place && !f->sweeps;
+  const bool       in_place = !f->sweeps;
   const bool       aside    = !in_place || f->row_order;
   if (aside) KK_TRY(kk_work_reserve(f->ctx, f->sweeps ? 2 * block : block, &f->work));
   for (int k = 0; k < c->count; k++) {

@@ -139,20 +139,18 @@ static kk_status sweep_once(kk_sor *sor, kk_direction direction, bool zero_guess
   kk_context           *ctx   = sor->ctx;
   const kk_ordered_ops *ops   = KK_OPS(ctx, kk_ordered_ops);
   const int             first = direction == KK_BACKWARD ? KK_UPPER : KK_LOWER;
-  const bool            aside = direction == KK_SYMMETRIC && !ops->in_place;
-  if (aside) KK_TRY(need_work(sor, 0));
-  kk_walk half = scaled(sor, b, aside ? sor->work[0] : x);
+  kk_walk               half  = scaled(sor, b, x);
   if (!zero_guess) {
-    KK_TRY(need_work(sor, 1));
-    const kk_walk old = {.z = {x}, .alpha = {1 - sor->omega}, .x = x, .y = sor->work[1], .columns = 1};
+    KK_TRY(need_work(sor, 0));
+    const kk_walk old = {.z = {x}, .alpha = {1 - sor->omega}, .x = x, .y = sor->work[0], .columns = 1};
     KK_TRY(ops->walk(ctx, &sor->t[1 - first], &old));
     half.z[0]     = old.y;
     half.alpha[0] = 1;
   }
   KK_TRY(kk_triangle_solve(ctx, &sor->t[first], half));
   if (direction != KK_SYMMETRIC) return KK_SUCCESS;
-  kk_walk back = {.z = {half.y, half.z[0]}, .alpha = {2 - sor->omega, -1}, .y = x, .columns = 1};
-  if (zero_guess && sor->omega == 1) back = (kk_walk){.b = half.y, .y = x, .columns = 1};
+  kk_walk back = {.z = {x, half.z[0]}, .alpha = {2 - sor->omega, -1}, .y = x, .columns = 1};
+  if (zero_guess && sor->omega == 1) back = (kk_walk){.b = x, .y = x, .columns = 1};
   return kk_triangle_solve(ctx, &sor->t[KK_UPPER], back);
 }
 

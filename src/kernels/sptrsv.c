@@ -11,7 +11,6 @@ struct kk_sptrsv {
   kk_triangle s[2];    /* S, and its transpose from the first use on */
   kk_scalar  *inverse; /* owned, rows, in the context's memory: D^-1 */
   kk_report  *report;  /* owned, in the context's memory */
-  kk_work     work;
   int64_t     bytes;
 };
 
@@ -53,7 +52,6 @@ void kk_sptrsv_destroy(kk_sptrsv *solver)
   for (int h = 0; h < 2; h++) kk_triangle_free(solver->ctx, &solver->s[h]);
   kk_free(solver->ctx, solver->inverse);
   kk_free(solver->ctx, solver->report);
-  kk_free(solver->ctx, solver->work.data);
   kk_free(solver->ctx->host, solver);
 }
 
@@ -101,17 +99,10 @@ static kk_status solve_columns(kk_sptrsv *solver, kk_op op, kk_walk walk)
   const kk_int     rows      = solver->s->rows;
   const bool       conjugate = KK_COMPLEX && op == KK_CONJUGATE_TRANSPOSE;
   const kk_scalar *inverse   = solver->scaled ? solver->inverse : NULL;
-  const bool       in_place  = KK_OPS(ctx, kk_ordered_ops)->in_place;
-  if (conjugate || (walk.b == walk.y && !in_place)) {
-    kk_walk copy = walk;
-    if (!in_place) {
-      KK_TRY(kk_work_reserve(ctx, (int64_t)rows * walk.columns, &solver->work));
-      copy.y   = solver->work.data;
-      copy.ldy = rows;
-    }
-    KK_TRY(kk_move_rows(ctx, rows, NULL, NULL, conjugate, copy));
-    walk.b   = copy.y;
-    walk.ldb = copy.ldy;
+  if (conjugate) {
+    KK_TRY(kk_move_rows(ctx, rows, NULL, NULL, true, walk));
+    walk.b   = walk.y;
+    walk.ldb = walk.ldy;
   }
   if (op == KK_NO_TRANSPOSE) {
     walk.d = inverse;
@@ -152,6 +143,6 @@ kk_triangular_info kk_sptrsv_describe(const kk_sptrsv *solver)
 {
   kk_triangular_info info = kk_triangle_describe(2, solver->s);
   info.entries            = solver->s->entries;
-  info.bytes += solver->bytes + solver->work.count * (int64_t)sizeof(kk_scalar);
+  info.bytes += solver->bytes;
   return info;
 }

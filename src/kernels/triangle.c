@@ -296,9 +296,9 @@ kk_triangular_info kk_triangle_describe(int count, const kk_triangle triangles[]
     info.bytes += triangles[h].bytes;
     info.entries += triangles[h].entries;
   }
-  const kk_schedule *s         = &triangles->schedule;
+  const kk_schedule *s = &triangles->schedule;
   (void)snprintf(info.form, sizeof(info.form), "%s order in %lld %s%s, %d-bit distances, %s values",
-                 s->row ? "sorted" : "natural", (long long)kk_max(1, s->pieces), s->tile ? "tile" : "piece", s->pieces > 1 ? "s" : "",
-                 (int)(8 * distance_size(triangles)), triangles->narrow ? "single" : "full");
+                 s->row ? "sorted" : "natural", (long long)kk_max(1, s->pieces), s->tile ? "tile" : "piece",
+                 s->pieces > 1 ? "s" : "", (int)(8 * distance_size(triangles)), triangles->narrow ? "single" : "full");
   return info;
 }

@@ -39,7 +39,7 @@ enum {
   KK_MOST_FELLOWS    = 4,                    /* rows that a CPU sweeps together */
   KK_LANE_ENTRIES    = 4,                    /* that a GPU lane holds at a time */
   KK_LEVEL_PADDING   = 4,                    /* by_level has a multiple of this for each level */
-  KK_TILE_WARPS = 16 /* as many as a GPU block has barriers */
+  KK_TILE_WARPS      = 16                    /* as many as a GPU block has barriers */
 };
 
 /* A tile's tasks form stages, each within one level, which run one after the other. */
@@ -65,14 +65,14 @@ typedef struct {
   void      *distance;   /* entries: |i - j|, as uint16_t if the reach allows, else as kk_int */
   kk_scalar *val;        /* entries */
   kk_narrow *narrow_val; /* entries, or NULL: val, rounded */
-  kk_int    *place;      /* rows: the position of each row; NULL for substitution order, and for a factorization's L on a CPU */
+  kk_int *place; /* rows: the position of each row; NULL for substitution order, and for a factorization's L on a CPU */
   uint8_t *fellows; /* rows, or NULL: how many positions from each on hold adjacent rows that begin with its columns */
   kk_schedule schedule;
   int64_t     bytes;
 } kk_triangle;
 
 /* y = d b + alpha[0] z[0] + alpha[1] z[1] - T x, where a NULL d is the identity and other NULL terms are left out. With
-   x = y it is a triangular solve. y may be b or z only if the back end works in place. */
+   x = y it is a triangular solve. y may be z, and without nodes b. */
 typedef struct {
   const kk_scalar *d;     /* rows x width: a diagonal, or with nodes the rows of diagonal blocks */
   const uint8_t   *nodes; /* or NULL */
@@ -116,7 +116,6 @@ typedef struct {
 } kk_substitution;
 
 typedef struct {
-  bool in_place;
   /* Makes a schedule in host memory for each of count halves. If factor is set, the first one will order a factorization. */
   kk_status (*plan)(kk_context *ctx, int count, const kk_half halves[], bool factor, kk_schedule schedules[]);
   kk_status (*walk)(kk_context *ctx, const kk_triangle *t, const kk_walk *walk);

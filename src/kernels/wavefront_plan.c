@@ -165,7 +165,8 @@ static kk_status plan(planner *p, kk_int tile_limit, bool factor)
   s->task_start[s->tasks] = rows;
   kk_team_run(p->ctx, rows, list_tasks, p);
   /* Fitted on an H100: the launches, a barrier for each level, a trip through L2 for each tile, and the traffic. */
-  s->microseconds = 10 + 0.2 * (double)s->levels + 0.3 * (double)kk_min(s->levels, s->pieces) + 0.002 * (double)s->tasks;
+  s->microseconds =
+      10 + 0.2 * (double)s->levels + 0.3 * (double)kk_min(s->levels, s->pieces) + 0.002 * (double)s->tasks;
   return factor ? list_by_level(p) : KK_SUCCESS;
 }
 

@@ -20,7 +20,7 @@ static PetscErrorCode PCCreate_KKSOR(PC pc)
 {
   PetscFunctionBegin;
   PetscCall(ParentCreate(pc));
-  pc->ops->setup = PCSetUp_KKSOR;
+  pc->ops->setup         = PCSetUp_KKSOR;
   pc->ops->setuponblocks = PCSetUpOnBlocks_KKSOR;
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -218,7 +218,8 @@ static kk_status try_owners(planner *p, kk_int run)
   const kk_int rows = p->half->rows, pieces = p->levels * p->lines;
   kk_int      *piece_of = p->task_of;
   memset(p->cuts, 0, ((size_t)pieces + 1) * sizeof(kk_int));
-  for (kk_int first = 0, line = 0; first < rows; first = (kk_int)kk_min(rows, (int64_t)first + run), line = (line + 1) % p->lines)
+  for (kk_int first = 0, line = 0; first < rows;
+       first = (kk_int)kk_min(rows, (int64_t)first + run), line = (line + 1) % p->lines)
     for (kk_int i = first; i < kk_min(rows, (int64_t)first + run); i++) {
       piece_of[i] = p->level[i] * p->lines + line;
       p->cuts[piece_of[i] + 1]++;

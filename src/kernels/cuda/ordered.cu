@@ -66,7 +66,8 @@ static kk_status substitute_columns(kk_context *ctx, const kk_substitution *job)
   for (kk_int c = 0; c < job->columns; c++) {
     kk_pending_space space;
     KK_TRY(kk_pending_scratch(ctx, job->a.rows, &space));
-    KK_TRY(kk_launch(ctx, substitute_rows, static_cast<int64_t>(job->a.rows) * KK_WARP, *job, job->x + c * job->ldx, space));
+    KK_TRY(kk_launch(ctx, substitute_rows, static_cast<int64_t>(job->a.rows) * KK_WARP, *job, job->x + c * job->ldx,
+                     space));
   }
   return KK_SUCCESS;
 }
@@ -85,4 +86,4 @@ static kk_status substitute(kk_context *ctx, const kk_substitution *job)
   return status;
 }
 
-KK_CUDA_TABLE(kk_ordered_ops) = {true, plan, kk_walk_tiles, each_row, substitute};
+KK_CUDA_TABLE(kk_ordered_ops) = {plan, kk_walk_tiles, each_row, substitute};

@@ -82,16 +82,6 @@ static __device__ __forceinline__ void kk_await_rest(const kk_scalar *const (&pl
   }
 }
 
-/* value[e] = *place[e] once it is written, or 0 for a NULL place. */
-template <int COUNT>
-static __device__ __forceinline__ void kk_await_all(const kk_scalar *const (&place)[COUNT], kk_scalar (&value)[COUNT],
-                                                    int patience)
-{
-#pragma unroll
-  for (int e = 0; e < COUNT; e++) value[e] = place[e] ? kk_peek(place[e]) : kk_zero();
-  kk_await_rest(place, value, patience);
-}
-
 /* The block's next ticket. All its threads must call it. */
 static __device__ __forceinline__ int64_t kk_draw_ticket(void *counter)
 {

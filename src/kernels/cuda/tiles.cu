@@ -55,7 +55,8 @@ static __device__ __forceinline__ row_head load_row(const kk_triangle &t, task_h
 
 /* The part that starts `skip` entries after begin, of `length` that are left there. */
 template <bool WIDE>
-static __device__ __forceinline__ lane_part load_part(const kk_triangle &t, kk_int i, kk_int begin, kk_int length, int skip)
+static __device__ __forceinline__ lane_part load_part(const kk_triangle &t, kk_int i, kk_int begin, kk_int length,
+                                                      int skip)
 {
   lane_part part = {i, begin + (skip < length ? skip : 0), length - skip, {}};
 #pragma unroll
@@ -96,7 +97,10 @@ static __device__ __forceinline__ kk_scalar read_place(unsigned place)
   kk_real part[2] = {0, 0};
 #pragma unroll
   for (int k = 0; k <= KK_COMPLEX; k++)
-    asm volatile("ld.shared." PTX_REAL " %0, [%1];" : "=" REAL_REGISTER(part[k]) : "r"(place + k * unsigned{sizeof(kk_real)}) : "memory");
+    asm volatile("ld.shared." PTX_REAL " %0, [%1];"
+                 : "=" REAL_REGISTER(part[k])
+                 : "r"(place + k * unsigned{sizeof(kk_real)})
+                 : "memory");
   return kk_make(part[0], part[1]);
 }
 
@@ -104,7 +108,9 @@ static __device__ __forceinline__ void write_place(unsigned place, kk_scalar a)
 {
 #pragma unroll
   for (int k = 0; k <= KK_COMPLEX; k++)
-    asm volatile("st.shared." PTX_REAL " [%0], %1;" ::"r"(place + k * unsigned{sizeof(kk_real)}), REAL_REGISTER(k ? kk_im(a) : kk_re(a)) : "memory");
+    asm volatile("st.shared." PTX_REAL " [%0], %1;" ::"r"(place + k * unsigned{sizeof(kk_real)}),
+                 REAL_REGISTER(k ? kk_im(a) : kk_re(a))
+                 : "memory");
 }
 
 /* What a tile's tasks share. */
@@ -112,7 +118,7 @@ struct tile_view {
   kk_int     origin; /* the first row */
   unsigned   start;  /* its place */
   kk_scalar *x;      /* for a product, by row; for a solve, by position */
-  int patience;
+  int        patience;
 };
 
 /* The same value, which the compiler must now work out here and hold in a register. */
@@ -145,8 +151,8 @@ static __device__ __forceinline__ factors load_factors(const kk_triangle &t, con
 #pragma unroll
   for (int e = 0; e < KK_LANE_ENTRIES; e++) {
     const kk_int d = part.distance[e], j = part.i + step * d;
-    far[e]         = view.x + (SOLVE && EX && d > near ? __ldg(t.place + j) : j);
-    f.v[e]         = e < part.left ? kk_load_value(val, static_cast<int64_t>(part.p) + e, NARROW) : kk_zero();
+    far[e] = view.x + (SOLVE && EX && d > near ? __ldg(t.place + j) : j);
+    f.v[e] = e < part.left ? kk_load_value(val, static_cast<int64_t>(part.p) + e, NARROW) : kk_zero();
   }
 #pragma unroll
   for (int e = 0; e < KK_LANE_ENTRIES; e++) {
@@ -205,7 +211,7 @@ static __device__ __forceinline__ void run_task(const kk_triangle &t, kk_int tas
   kk_scalar      sum      = place ? read_place(place) : kk_zero();
   const factors  f        = load_factors<SOLVE, NARROW, EX>(t, part, own, view);
   const unsigned next = held(barrier_after(shape)), after = held(KK_WARP * kk_shape_field(shape, KK_SHAPE_WARPS_AFTER));
-  const auto     begin    = [&] {
+  const auto     begin = [&] {
     if (SOLVE) wait_at(kk_shape_field(shape, KK_SHAPE_BARRIER), kk_shape_field(shape, KK_SHAPE_WARPS_BEFORE));
     sum = subtract(sum, f);
   };
@@ -244,7 +250,8 @@ static __device__ __forceinline__ void run_tasks(const kk_triangle &t, kk_int ta
     if (coming.left > 0) prefetch(NARROW ? static_cast<const void *>(t.narrow_val + coming.p) : t.val + coming.p);
     if (PF && coming.left > 0 && coming.p < t.entries - 2048)
       prefetch(static_cast<const char *>(t.distance) + (coming.p + 2048) * (WIDE ? sizeof(kk_int) : sizeof(uint16_t)));
-    if (PF && threadIdx.x % KK_WARP < 2 && head.first < t.rows - 512) prefetch((threadIdx.x % 2 ? s.row : t.start) + head.first + 512);
+    if (PF && threadIdx.x % KK_WARP < 2 && head.first < t.rows - 512)
+      prefetch((threadIdx.x % 2 ? s.row : t.start) + head.first + 512);
     row  = load_row(t, head);
     head = load_task(s, task + 3 * KK_TILE_WARPS, end);
     run_task<SOLVE, WIDE, NARROW, EX>(t, task, part, shape, view);
@@ -264,7 +271,7 @@ static __device__ __forceinline__ void fill_tile(const kk_walk &walk, kk_int ori
 #pragma unroll 8
   for (int k = threadIdx.x; k < rows; k += TILE_THREADS) {
     const kk_int i = origin + step * k;
-    tile[1 + k] = walk.d ? kk_mul(walk.d[i], walk.b[i]) : walk.b[i];
+    tile[1 + k]    = walk.d ? kk_mul(walk.d[i], walk.b[i]) : walk.b[i];
   }
 }
 
@@ -282,8 +289,9 @@ static __global__ void __launch_bounds__(TILE_THREADS, KK_COMPLEX || KK_INDEX64 
   const int          step = t.upper ? -1 : 1, rows = static_cast<int>(kk_min(s.tile, t.rows - piece * s.tile));
   fill_tile(walk, origin, step, rows);
   /* The shuffles tell the compiler that a whole warp has one value, and stop it from working that out anew. */
-  const kk_int task = s.piece_start[piece] + __shfl_sync(KK_FULL_WARP, threadIdx.x / KK_WARP, 0);
-  kk_scalar   *x    = SOLVE ? exchange + __shfl_sync(KK_FULL_WARP, static_cast<int64_t>(column) * t.rows, 0) : const_cast<kk_scalar *>(walk.x);
+  const kk_int   task  = s.piece_start[piece] + __shfl_sync(KK_FULL_WARP, threadIdx.x / KK_WARP, 0);
+  kk_scalar     *x     = SOLVE ? exchange + __shfl_sync(KK_FULL_WARP, static_cast<int64_t>(column) * t.rows, 0)
+                               : const_cast<kk_scalar *>(walk.x);
   const unsigned start = __shfl_sync(KK_FULL_WARP, static_cast<unsigned>(__cvta_generic_to_shared(tile + 1)), 0);
   __syncthreads();
   run_tasks<SOLVE, WIDE, NARROW, EX, PF>(t, task, end, {origin, start, x, patience});
@@ -300,14 +308,18 @@ template <bool SOLVE, bool EX, bool PF> static auto sweep_for(const kk_triangle 
 kk_status kk_walk_tiles(kk_context *ctx, const kk_triangle *t, const kk_walk *walk)
 {
   if (!t->rows) return KK_SUCCESS;
-  const bool solve    = walk->x == walk->y;
-  const auto kernel   = !solve ? sweep_for<false, true, false>(t) : !TUNE("KK_EX", 1) ? sweep_for<true, false, false>(t) : TUNE("KK_PF", 0) ? sweep_for<true, true, true>(t) : sweep_for<true, true, false>(t);
-  const int  bytes    = static_cast<int>((t->schedule.tile + 1) * sizeof(kk_scalar));
-  kk_pending_space space = {};
+  const bool       solve  = walk->x == walk->y;
+  const auto       kernel = !solve              ? sweep_for<false, true, false>(t)
+                            : !TUNE("KK_EX", 1) ? sweep_for<true, false, false>(t)
+                            : TUNE("KK_PF", 0)  ? sweep_for<true, true, true>(t)
+                                                : sweep_for<true, true, false>(t);
+  const int        bytes  = static_cast<int>((t->schedule.tile + 1) * sizeof(kk_scalar));
+  kk_pending_space space  = {};
   if (solve) KK_TRY(kk_pending_scratch(ctx, static_cast<int64_t>(t->rows) * walk->columns, &space));
   if (bytes > 40 << 10)
     KK_TRY_CUDA(ctx, cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, bytes));
   const auto blocks = static_cast<unsigned>(t->schedule.pieces * walk->columns);
-  kernel<<<blocks, TILE_THREADS, bytes, kk_stream(ctx)>>>(*t, *walk, space.places, space.counter, TUNE("KK_PATIENCE", 16));
+  kernel<<<blocks, TILE_THREADS, bytes, kk_stream(ctx)>>>(*t, *walk, space.places, space.counter,
+                                                          TUNE("KK_PATIENCE", 16));
   return kk_cuda_status(ctx, cudaGetLastError());
 }

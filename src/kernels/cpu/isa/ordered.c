@@ -227,4 +227,4 @@ static kk_status substitute(kk_context *ctx, const kk_substitution *job)
   return KK_SUCCESS;
 }
 
-KK_ISA_TABLE(kk_ordered_ops) = {true, kk_plan_pipeline, run_walk, each_row, substitute};
+KK_ISA_TABLE(kk_ordered_ops) = {kk_plan_pipeline, run_walk, each_row, substitute};
