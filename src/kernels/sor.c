@@ -210,8 +210,10 @@ kk_status kk_sor_apply_blocks(kk_sor *sor, const kk_csr *a, const kk_scalar *b, 
 /* In microseconds: two copies that wait for the device, and a core's time for each row and entry. */
 bool kk_sor_pays(const kk_sor *sor)
 {
-  const double on_host = 25 + 0.008 * (double)sor->t->rows + 0.001 * (double)sor->nnz;
-  return sor->t[KK_LOWER].schedule.microseconds + sor->t[KK_UPPER].schedule.microseconds < on_host;
+  const double on_host   = 25 + 0.008 * (double)sor->t->rows + 0.001 * (double)sor->nnz;
+  double       on_device = 0;
+  for (int h = 0; h < 2; h++) on_device += sor->t[h].schedule.microseconds;
+  return on_device < on_host;
 }
 
 kk_triangular_info kk_sor_describe(const kk_sor *sor)

@@ -5,10 +5,6 @@
 
 #include "half.h"
 #include <kk/triangular.h>
-#include <stdio.h>                                                           //TUNING
-#include <stdlib.h>                                                          //TUNING
-#define TUNE(name, value) (getenv(name) ? atoi(getenv(name)) : (int)(value)) //TUNING
-#define TRACE(...)        (getenv("KK_TRACE") ? printf(__VA_ARGS__) : 0)     //TUNING
 
 /* Rows are stored at positions 0 to rows - 1, each after the rows that it needs. A task is a range of positions, and a
    piece is a range of tasks that one thread, or one CUDA block, runs in order. So a piece waits for earlier pieces only.

@@ -121,8 +121,13 @@ KK_INLINE void kk_invert_node(const kk_row_job *job, kk_int i, int size)
     for (int c = 0; c < size; c++) job->walk.y[(int64_t)(i + r) * job->walk.width + c] = m[r][size + c];
 }
 
+/* The kinds that fill a triangle let several threads share a row's entries. Each repeats the rest of the row's work. */
+typedef struct {
+  int own, count;
+} kk_sharers;
+
 /* Row i of t = that triangle of a, times d or, with nodes, times the inverted block. */
-KK_INLINE void kk_load_row(const kk_row_job *job, const kk_triangle *t, kk_int i, kk_scalar d)
+KK_INLINE void kk_load_row(const kk_row_job *job, const kk_triangle *t, kk_int i, kk_scalar d, kk_sharers part)
 {
   if (!t->start) return;
   const kk_int    *range = t->start + kk_place_of(t, i), first = kk_node_first(job->walk.nodes, i);
@@ -131,9 +136,10 @@ KK_INLINE void kk_load_row(const kk_row_job *job, const kk_triangle *t, kk_int i
   const int        step = t->upper ? -1 : 1;
   kk_scalar       *to   = t->val + range[0];
   if (kk_node_size(job->walk.nodes, i) > 1)
-    for (kk_int q = 0; q < length; q++) to[q] = kk_node_product(&job->walk, i, from + step * q, end - begin);
+    for (int64_t q = part.own; q < length; q += part.count)
+      to[q] = kk_node_product(&job->walk, i, from + step * q, end - begin);
   else
-    for (kk_int q = 0; q < length; q++) to[q] = kk_mul(d, from[step * q]);
+    for (int64_t q = part.own; q < length; q += part.count) to[q] = kk_mul(d, from[step * q]);
 }
 
 /* The diagonal entry of row i, which lies next to the entries of either triangle. */
@@ -147,7 +153,7 @@ KK_INLINE kk_scalar kk_stored_diagonal(const kk_row_job *job, kk_int i)
    walk.nodes it is the inverses of the blocks instead. Then t, and source unless that is zeroed, become walk.y times
    their triangles of a. walk.d must be walk.y, which may be NULL without nodes. It reports divisors that are zero or
    below the tolerance. */
-KK_INLINE void kk_scale_row(const kk_row_job *job, kk_int i)
+KK_INLINE void kk_scale_row(const kk_row_job *job, kk_int i, kk_sharers part)
 {
   if (kk_node_first(job->walk.nodes, i) != i) return;
   const int size    = kk_node_size(job->walk.nodes, i);
@@ -160,17 +166,18 @@ KK_INLINE void kk_scale_row(const kk_row_job *job, kk_int i)
     job->walk.y[(int64_t)i * job->walk.width] = inverse = kk_div(kk_make(job->omega, 0), pivot);
   }
   for (int r = 0; r < size; r++) {
-    kk_load_row(job, &job->t, i + r, inverse);
-    kk_load_row(job, &job->source, i + r, inverse);
+    kk_load_row(job, &job->t, i + r, inverse, part);
+    kk_load_row(job, &job->source, i + r, inverse, part);
   }
 }
 
 /* KK_ROW_MIRROR: t = the transpose of source, for the row at position k. */
-KK_INLINE void kk_mirror_row(const kk_row_job *job, kk_int k)
+KK_INLINE void kk_mirror_row(const kk_row_job *job, kk_int k, kk_sharers part)
 {
   const kk_triangle *t = &job->t, *source = &job->source;
   const kk_int       i = kk_row_at(t, k);
-  for (kk_int p = t->start[k]; p < t->start[k + 1]; p++) {
+  for (int64_t q = (int64_t)t->start[k] + part.own; q < t->start[k + 1]; q += part.count) {
+    const kk_int  p     = (kk_int)q;
     const kk_int *range = source->start + kk_place_of(source, kk_column(t, i, p));
     (void)kk_store_entry(t, p, source->val[kk_find_distance(source, range[0], range[1], kk_distance(t, p))]);
   }
@@ -217,10 +224,10 @@ KK_INLINE void kk_check_row(const kk_row_job *job, kk_int i)
   if (!valid || (!job->unit && kk_is_zero(d))) kk_note_row(&job->report[!valid ? 0 : !stored ? 1 : 2].first, i);
 }
 
-KK_INLINE void kk_do_row(const kk_row_job *job, kk_row_kind kind, kk_int i)
+KK_INLINE void kk_do_row(const kk_row_job *job, kk_row_kind kind, kk_int i, kk_sharers part)
 {
-  if (kind == KK_ROW_SCALE) kk_scale_row(job, i);
-  else if (kind == KK_ROW_MIRROR) kk_mirror_row(job, i);
+  if (kind == KK_ROW_SCALE) kk_scale_row(job, i, part);
+  else if (kind == KK_ROW_MIRROR) kk_mirror_row(job, i, part);
   else if (kind == KK_ROW_MOVE) kk_move_row(job, i);
   else if (kind == KK_ROW_PART) kk_part_row(job, i);
   else kk_check_row(job, i);

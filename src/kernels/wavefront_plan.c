@@ -24,36 +24,35 @@ static int log_lanes(kk_int length)
   return log;
 }
 
-/* The lanes that a level of a tile needs, on average over a few tiles of that size. seen has a zero for each level. */
-static double lanes_in_level(const planner *p, kk_int tile, uint8_t *seen)
+/* The lanes that the level of a typical lane needs within its tile, from a few tiles of that size. width has a zero for
+   each level. */
+static double lanes_in_level(const planner *p, kk_int tile, int32_t *width)
 {
   enum { SAMPLES = 5 };
-  const kk_int tiles = p->half->rows / tile;
-  int64_t      lanes = 0, levels = 0;
-  for (int s = 0; s < kk_min(SAMPLES, tiles); s++) {
+  int64_t lanes = 0, squares = 0;
+  for (int s = 0; s < kk_min(SAMPLES, p->half->rows / tile); s++) {
     const kk_int first = kk_sample(s, p->half->rows - tile + 1);
+    for (kk_int i = first; i < first + tile; i++) width[p->level[i]] += 1 << log_lanes(kk_half_length(p->half, i));
     for (kk_int i = first; i < first + tile; i++) {
-      lanes += 1 << log_lanes(kk_half_length(p->half, i));
-      levels += !seen[p->level[i]];
-      seen[p->level[i]] = 1;
+      const int64_t own = width[p->level[i]];
+      lanes += own;
+      squares += own * own;
+      width[p->level[i]] = 0;
     }
-    for (kk_int i = first; i < first + tile; i++) seen[p->level[i]] = 0;
   }
-  return (double)lanes / (double)levels;
+  return (double)squares / (double)lanes;
 }
 
-/* Large tiles save trips through L2, but a level with work for more than a warp or two waits for its multiprocessor. */
+/* Large tiles save trips through L2, but a level with work for more than two warps waits for its multiprocessor. */
 static kk_status choose_tile(planner *p, kk_int limit)
 {
-  uint8_t *seen = NULL;
-  KK_TRY(kk_new(p->ctx, (size_t)p->s->levels, &seen));
+  int32_t *width = NULL;
+  KK_TRY(kk_new(p->ctx, (size_t)p->s->levels * sizeof(*width), &width));
   kk_int tile = (kk_int)kk_min(limit, p->half->rows);
-  while (tile >= 2 * LEAST_TILE && lanes_in_level(p, tile, seen) > 1.5 * WARP) tile = (tile + 1) / 2;
-  p->s->tile   = TUNE("KK_TILE", tile * (int64_t)TUNE("KK_SIZE", 100) / 100);
-  p->s->tile   = kk_min(p->s->tile, limit);
-  p->s->pieces = (kk_int)kk_ceil_div(p->half->rows, p->s->tile);
-  TRACE(" [levels %d tile %d]", (int)p->s->levels, (int)p->s->tile);
-  kk_free(p->ctx, seen);
+  while (tile >= 2 * LEAST_TILE && lanes_in_level(p, tile, width) > 2 * WARP) tile = (tile + 1) / 2;
+  p->s->tile   = tile;
+  p->s->pieces = (kk_int)kk_ceil_div(p->half->rows, tile);
+  kk_free(p->ctx, width);
   return KK_SUCCESS;
 }
 
@@ -146,6 +145,19 @@ static kk_status list_by_level(const planner *p)
   return status;
 }
 
+/* Fitted on an H100: the launches, a barrier for each level, a trip through L2 for each tile, the traffic, and the
+   longest row, which one warp works through. */
+static double microseconds(const planner *p)
+{
+  const kk_schedule *s       = p->s;
+  kk_int             longest = 0;
+  for (kk_int task = 0; task < s->tasks; task++)
+    if (1 << kk_shape_field(s->shape[task], KK_SHAPE_LOG_LANES) == WARP)
+      longest = (kk_int)kk_max(longest, kk_half_length(p->half, s->row[s->task_start[task]]));
+  return 10 + 0.2 * (double)s->levels + 0.3 * (double)kk_min(s->levels, s->pieces) + 0.001 * (double)s->tasks +
+         0.01 * (double)longest;
+}
+
 static kk_status plan(planner *p, kk_int tile_limit, bool factor)
 {
   kk_schedule *s    = p->s;
@@ -164,9 +176,7 @@ static kk_status plan(planner *p, kk_int tile_limit, bool factor)
   KK_TRY(kk_alloc(p->ctx, s->tasks, sizeof(*s->shape), &s->shape));
   s->task_start[s->tasks] = rows;
   kk_team_run(p->ctx, rows, list_tasks, p);
-  /* Fitted on an H100: the launches, a barrier for each level, a trip through L2 for each tile, and the traffic. */
-  s->microseconds =
-      10 + 0.2 * (double)s->levels + 0.3 * (double)kk_min(s->levels, s->pieces) + 0.002 * (double)s->tasks;
+  s->microseconds = microseconds(p);
   return factor ? list_by_level(p) : KK_SUCCESS;
 }
 

@@ -1,6 +1,6 @@
 /* MatSOR() on kkcsr against PETSc's on aij: every flag, inodes, changes to the matrix, and failures. */
 // test: 1 -kk_pack_after 0 -kk_thread_threshold 0 -kk_threads 3
-// test: 1 -kk_pack_after 0 -kk_check -mat_inode_limit 2
+// test: 1 -kk_pack_after 0 -kk_check -mat_inode_limit 2 -plain
 // test: 1 -kk_pack_after 0 -mat_no_inode
 // test: 3 -kk_pack_after 0
 // test: 1
@@ -15,6 +15,7 @@ typedef struct {
 } Pair;
 
 static PetscBool   eager; /* our kernels serve from the first call on */
+static PetscBool   plain; /* ours are of type aij, which on CUDA is not aijcusparse */
 static PetscMPIInt ranks;
 
 static PetscErrorCode Assemble(Mat A)
@@ -29,7 +30,11 @@ static PetscErrorCode Begin(int side, PetscInt rows, Pair *p)
 {
   PetscFunctionBeginUser;
   PetscCall(PetscKKSetEnabled((PetscBool)(side == OURS)));
-  PetscCall(MatCreateAIJ(PETSC_COMM_WORLD, PETSC_DECIDE, PETSC_DECIDE, rows, rows, 40, NULL, 40, NULL, &p->A[side]));
+  PetscCall(MatCreate(PETSC_COMM_WORLD, &p->A[side]));
+  PetscCall(MatSetSizes(p->A[side], PETSC_DECIDE, PETSC_DECIDE, rows, rows));
+  PetscCall(MatSetType(p->A[side], side == OURS && !plain ? MATKKCSR : MATAIJ));
+  PetscCall(MatSeqAIJSetPreallocation(p->A[side], 40, NULL));
+  PetscCall(MatMPIAIJSetPreallocation(p->A[side], 40, NULL, 40, NULL));
   PetscCall(MatSetOption(p->A[side], MAT_NEW_NONZERO_ALLOCATION_ERR, PETSC_FALSE));
   PetscFunctionReturn(0);
 }
@@ -157,9 +162,11 @@ static PetscErrorCode Change(Mat A, int step)
 /* With default settings the sweeps pass from PETSc's routine to ours and back. */
 static PetscErrorCode Changes(PetscInt most)
 {
-  Pair p;
+  PetscKKBackend backend;
+  Pair           p;
 
   PetscFunctionBeginUser;
+  PetscCall(PetscKKGetBackend(&backend, NULL));
   PetscCall(MakeNodes(2500, most, &p));
   for (int step = 0; step < 7; step++) {
     for (int side = OURS; side <= STOCK; side++) PetscCall(Change(p.A[side], step));
@@ -171,7 +178,8 @@ static PetscErrorCode Changes(PetscInt most)
     PetscCall(MatDestroy(&p.A[STOCK]));
     p.A[STOCK] = fresh;
     for (int call = 0; call < (eager ? 1 : 30); call++) PetscCall(Compare(&p, 1, SOR_LOCAL_SYMMETRIC_SWEEP, 0, 1, 1));
-    if (eager || most == 1) PetscCall(TestServed(PETSCKK_OP_SOR));
+    /* These rows form chains that a device leaves to the host. */
+    if (eager || (most == 1 && backend != PETSCKK_BACKEND_CUDA)) PetscCall(TestServed(PETSCKK_OP_SOR));
   }
   PetscCall(Destroy(&p));
   PetscFunctionReturn(0);
@@ -300,6 +308,7 @@ static PetscErrorCode Body(void)
   PetscFunctionBeginUser;
   PetscCallMPI(MPI_Comm_size(PETSC_COMM_WORLD, &ranks));
   PetscCall(PetscOptionsHasName(NULL, NULL, "-kk_pack_after", &eager));
+  PetscCall(PetscOptionsHasName(NULL, NULL, "-plain", &plain));
   for (PetscInt most = 1; most <= 5; most += 4) {
     PetscCall(EveryFlag(most));
     PetscCall(Changes(most));

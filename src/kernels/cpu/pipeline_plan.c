@@ -9,7 +9,8 @@
 #include "pipeline.h"
 #include <string.h>
 
-enum { ROW_COST = 4 }; /* of a row's vector entries, in matrix entries */
+/* In matrix entries: the cost of a row's vector entries, and of signalling another core. */
+enum { ROW_COST = 4, SIGNAL_COST = 400 };
 
 typedef struct {
   kk_context    *ctx;
@@ -120,8 +121,6 @@ static kk_status judge(planner *p, double penalty)
   KK_TRY(cut_tasks(p));
   kk_team_run(p->ctx, p->half->entries, find_needs, p);
   const double time = penalty * simulate(p);
-  TRACE("  candidate pieces %d tasks %d speed-up %.2f\n", (int)p->candidate.pieces, (int)p->candidate.tasks,
-        p->row_cost * p->half->rows / time);
   if (time < p->best_time) {
     const kk_schedule beaten = p->best;
     p->best                  = p->candidate;
@@ -212,44 +211,23 @@ static kk_status try_levels(planner *p)
   return judge(p, 1.8);
 }
 
-/* Each thread owns the same runs of rows in all levels, so that most of the x that it reads is its own. */
-static kk_status try_owners(planner *p, kk_int run)
-{
-  const kk_int rows = p->half->rows, pieces = p->levels * p->lines;
-  kk_int      *piece_of = p->task_of;
-  memset(p->cuts, 0, ((size_t)pieces + 1) * sizeof(kk_int));
-  for (kk_int first = 0, line = 0; first < rows;
-       first = (kk_int)kk_min(rows, (int64_t)first + run), line = (line + 1) % p->lines)
-    for (kk_int i = first; i < kk_min(rows, (int64_t)first + run); i++) {
-      piece_of[i] = p->level[i] * p->lines + line;
-      p->cuts[piece_of[i] + 1]++;
-    }
-  kk_lengths_to_starts(pieces, p->cuts);
-  p->candidate.levels = p->levels;
-  p->candidate.pieces = pieces;
-  KK_TRY(kk_alloc(p->ctx, rows, sizeof(kk_int), &p->candidate.row));
-  KK_TRY(kk_half_sort(p->ctx, p->half, piece_of, pieces, rows, 1, p->candidate.row));
-  return judge(p, TUNE("KK_PENALTY", 150) / 100.);
-}
-
 static kk_status search(planner *p)
 {
   const kk_int rows  = p->half->rows;
   const double ideal = p->row_cost * rows / p->lines;
   KK_TRY(kk_alloc(p->ctx, rows, sizeof(kk_int), &p->task_of));
   KK_TRY(kk_alloc(p->ctx, rows + (int64_t)1, sizeof(kk_int), &p->cuts));
-  if (TUNE("KK_NATURAL", 1)) KK_TRY(try_natural(p));
+  KK_TRY(try_natural(p));
   if (p->best_time < 1.7 * ideal && p->best.tasks) return KK_SUCCESS;
 
   KK_TRY(kk_alloc(p->ctx, rows, sizeof(kk_int), &p->level));
   p->levels = kk_half_levels(p->half, p->level);
   if (p->levels > rows / 2 && p->ctx->thread_threshold) return KK_SUCCESS;
-  for (int rounds = TUNE("KK_ROUNDS", 16); rounds >= 1; rounds /= 4) {
+  for (int rounds = 16; rounds >= 1; rounds /= 4) {
     const kk_int block = (kk_int)kk_ceil_div(rows, (int64_t)rounds * p->lines);
     if (rounds == 1 || block >= rows_costing(p, 32 * p->grain)) KK_TRY(try_blocks(p, block));
     if (p->best_time < 1.9 * ideal && p->best.tasks) return KK_SUCCESS;
   }
-  if (TUNE("KK_RUN", 0) && (int64_t)p->levels * p->lines < rows) return try_owners(p, TUNE("KK_RUN", 0));
   return try_levels(p);
 }
 
@@ -260,7 +238,7 @@ static kk_status plan(kk_context *ctx, const kk_half *half, kk_schedule *schedul
   if (ctx->threads == 1 || !half->rows || cost < 4 * (double)ctx->thread_threshold) return KK_SUCCESS;
   planner p   = {.ctx = ctx, .half = half, .lines = (int)kk_min(ctx->threads, KK_LINE_LIMIT)};
   p.row_cost  = cost / half->rows;
-  p.grain     = ctx->thread_threshold ? TUNE("KK_GRAIN", 400) : 4;
+  p.grain     = ctx->thread_threshold ? SIGNAL_COST : 4;
   p.best_time = ctx->thread_threshold ? 0.85 * cost : INFINITY;
 
   const kk_status status = search(&p);

@@ -19,25 +19,31 @@ kk_status kk_pending_scratch(kk_context *ctx, int64_t count, kk_pending_space *s
   return kk_launch(ctx, mark_pending, kk_min(count, int64_t{8} * KK_BLOCK * ctx->multiprocessors), count, *space);
 }
 
+/* With what a block needs besides, this fits the second largest share of shared memory, and so leaves some L1 cache. */
+enum { TILE_BYTES = 194 << 10 };
+
 static kk_status plan(kk_context *ctx, int count, const kk_half halves[], bool factor, kk_schedule schedules[])
 {
   int device = 0, shared = 0;
   KK_TRY_CUDA(ctx, cudaGetDevice(&device));
   KK_TRY_CUDA(ctx, cudaDeviceGetAttribute(&shared, cudaDevAttrMaxSharedMemoryPerBlockOptin, device));
-  const int64_t bytes = kk_min(TUNE("KK_TILE_KB", 194) << 10, shared - 1024);
+  const int64_t bytes = kk_min(TILE_BYTES, shared - 1024);
   return kk_plan_wavefront(ctx, static_cast<kk_int>(bytes / sizeof(kk_scalar)), count, halves, factor, schedules);
 }
 
-template <kk_row_kind KIND> static __global__ void do_rows(const kk_row_job job)
+template <kk_row_kind KIND> static __global__ void do_rows(const kk_row_job job, int parts)
 {
-  if (kk_thread_index() < job.rows) kk_do_row(&job, KIND, static_cast<kk_int>(kk_thread_index()));
+  const int64_t i = kk_thread_index() / parts;
+  if (i < job.rows) kk_do_row(&job, KIND, static_cast<kk_int>(i), {static_cast<int>(threadIdx.x) % parts, parts});
 }
 
+/* A triangle with a long row gets a warp for each row. */
 static kk_status each_row(kk_context *ctx, const kk_row_job *job)
 {
-  static void (*const kernels[])(kk_row_job) = {do_rows<KK_ROW_SCALE>, do_rows<KK_ROW_MIRROR>, do_rows<KK_ROW_MOVE>,
-                                                do_rows<KK_ROW_PART>, do_rows<KK_ROW_CHECK>};
-  return kk_launch(ctx, kernels[job->kind], job->rows, *job);
+  static void (*const kernels[])(kk_row_job, int) = {do_rows<KK_ROW_SCALE>, do_rows<KK_ROW_MIRROR>,
+                                                     do_rows<KK_ROW_MOVE>, do_rows<KK_ROW_PART>, do_rows<KK_ROW_CHECK>};
+  const int parts = kk_max(job->t.longest, job->source.longest) > 8 * KK_WARP ? KK_WARP : 1;
+  return kk_launch(ctx, kernels[job->kind], static_cast<int64_t>(job->rows) * parts, *job, parts);
 }
 
 /* One warp for each row, in substitution order. */

@@ -53,12 +53,12 @@ static __device__ __forceinline__ kk_scalar kk_await(const kk_scalar *place)
   return a;
 }
 
-/* Reads again each value[e] that is pending from place[e], until none is. The whole warp must call it. After every
-   `patience` rounds one lane waits alone, to leave the memory system to those that are working. */
+/* Reads again each value[e] that is pending from place[e], until none is. The whole warp must call it. Every few
+   rounds one lane waits alone, to leave the memory system to those that are working. */
 template <int COUNT>
-static __device__ __forceinline__ void kk_await_rest(const kk_scalar *const (&place)[COUNT], kk_scalar (&value)[COUNT],
-                                                     int patience)
+static __device__ __forceinline__ void kk_await_all(const kk_scalar *const (&place)[COUNT], kk_scalar (&value)[COUNT])
 {
+  enum { PATIENCE = 16 };
   const auto pending = [&] {
     bool any = false;
 #pragma unroll
@@ -73,7 +73,7 @@ static __device__ __forceinline__ void kk_await_rest(const kk_scalar *const (&pl
   for (int round = 0;; round++) {
     const unsigned waiting = __ballot_sync(KK_FULL_WARP, pending());
     if (!waiting) return;
-    if (round >= patience) {
+    if (round >= PATIENCE) {
       while (waiting >> threadIdx.x % KK_WARP == 1 && pending()) look();
       __syncwarp();
       round = 0;

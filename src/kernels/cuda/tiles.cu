@@ -118,7 +118,6 @@ struct tile_view {
   kk_int     origin; /* the first row */
   unsigned   start;  /* its place */
   kk_scalar *x;      /* for a product, by row; for a solve, by position */
-  int        patience;
 };
 
 /* The same value, which the compiler must now work out here and hold in a register. */
@@ -140,7 +139,7 @@ struct factors {
 };
 
 /* For a solve this waits for the rows of other tiles. own is the row's number within its tile. */
-template <bool SOLVE, bool NARROW, bool EX>
+template <bool SOLVE, bool NARROW>
 static __device__ __forceinline__ factors load_factors(const kk_triangle &t, const lane_part &part, int own,
                                                        const tile_view &view)
 {
@@ -151,7 +150,7 @@ static __device__ __forceinline__ factors load_factors(const kk_triangle &t, con
 #pragma unroll
   for (int e = 0; e < KK_LANE_ENTRIES; e++) {
     const kk_int d = part.distance[e], j = part.i + step * d;
-    far[e] = view.x + (SOLVE && EX && d > near ? __ldg(t.place + j) : j);
+    far[e] = view.x + (SOLVE && d > near ? __ldg(t.place + j) : j);
     f.v[e] = e < part.left ? kk_load_value(val, static_cast<int64_t>(part.p) + e, NARROW) : kk_zero();
   }
 #pragma unroll
@@ -160,7 +159,7 @@ static __device__ __forceinline__ factors load_factors(const kk_triangle &t, con
     f.x[e]         = d <= near ? kk_zero() : SOLVE ? kk_peek(far[e]) : *far[e];
     f.place[e]     = SOLVE ? place_of(view, d && d <= near, own - d) : 0;
   }
-  if (SOLVE) kk_await_rest(far, f.x, view.patience);
+  if (SOLVE) kk_await_all(far, f.x);
   return f;
 }
 
@@ -200,16 +199,16 @@ static __device__ __forceinline__ int barrier_after(uint32_t shape)
 }
 
 /* All that needs no row of this tile happens before the barrier, while earlier stages are still at work. */
-template <bool SOLVE, bool WIDE, bool NARROW, bool EX>
+template <bool SOLVE, bool WIDE, bool NARROW>
 static __device__ __forceinline__ void run_task(const kk_triangle &t, kk_int task, lane_part part, uint32_t shape,
                                                 const tile_view &view)
 {
   const int      own      = part.i < 0 ? 0 : static_cast<int>(t.upper ? view.origin - part.i : part.i - view.origin);
   const int      lanes    = lanes_of(shape);
   const unsigned place    = place_of(view, part.i >= 0 && (threadIdx.x & (lanes - 1)) == 0, own);
-  const kk_int   position = EX ? __ldg(t.schedule.task_start + task) + row_in_task(shape) : part.i;
+  const kk_int   position = __ldg(t.schedule.task_start + task) + row_in_task(shape);
   kk_scalar      sum      = place ? read_place(place) : kk_zero();
-  const factors  f        = load_factors<SOLVE, NARROW, EX>(t, part, own, view);
+  const factors  f        = load_factors<SOLVE, NARROW>(t, part, own, view);
   const unsigned next = held(barrier_after(shape)), after = held(KK_WARP * kk_shape_field(shape, KK_SHAPE_WARPS_AFTER));
   const auto     begin = [&] {
     if (SOLVE) wait_at(kk_shape_field(shape, KK_SHAPE_BARRIER), kk_shape_field(shape, KK_SHAPE_WARPS_BEFORE));
@@ -220,7 +219,7 @@ static __device__ __forceinline__ void run_task(const kk_triangle &t, kk_int tas
   else {
     begin();
     if (lanes == KK_WARP)
-      while (next_part<WIDE>(t, &part)) sum = subtract(sum, load_factors<SOLVE, NARROW, EX>(t, part, own, view));
+      while (next_part<WIDE>(t, &part)) sum = subtract(sum, load_factors<SOLVE, NARROW>(t, part, own, view));
     sum = row_sum(sum, lanes);
   }
   if (place) write_place(place, sum);
@@ -234,7 +233,7 @@ static __device__ __forceinline__ void prefetch(const void *place)
 }
 
 /* Runs every KK_TILE_WARPS-th task from `task` to before `end`, with the next three on their way. */
-template <bool SOLVE, bool WIDE, bool NARROW, bool EX, bool PF>
+template <bool SOLVE, bool WIDE, bool NARROW>
 static __device__ __forceinline__ void run_tasks(const kk_triangle &t, kk_int task, kk_int end, const tile_view &view)
 {
   const kk_schedule &s     = t.schedule;
@@ -248,13 +247,9 @@ static __device__ __forceinline__ void run_tasks(const kk_triangle &t, kk_int ta
     const lane_part coming       = first_part<WIDE>(t, row);
     const uint32_t  coming_shape = row.shape;
     if (coming.left > 0) prefetch(NARROW ? static_cast<const void *>(t.narrow_val + coming.p) : t.val + coming.p);
-    if (PF && coming.left > 0 && coming.p < t.entries - 2048)
-      prefetch(static_cast<const char *>(t.distance) + (coming.p + 2048) * (WIDE ? sizeof(kk_int) : sizeof(uint16_t)));
-    if (PF && threadIdx.x % KK_WARP < 2 && head.first < t.rows - 512)
-      prefetch((threadIdx.x % 2 ? s.row : t.start) + head.first + 512);
     row  = load_row(t, head);
     head = load_task(s, task + 3 * KK_TILE_WARPS, end);
-    run_task<SOLVE, WIDE, NARROW, EX>(t, task, part, shape, view);
+    run_task<SOLVE, WIDE, NARROW>(t, task, part, shape, view);
     part  = coming;
     shape = coming_shape;
   }
@@ -276,9 +271,9 @@ static __device__ __forceinline__ void fill_tile(const kk_walk &walk, kk_int ori
 }
 
 /* exchange has rows places for each column, all pending at first. */
-template <bool SOLVE, bool WIDE, bool NARROW, bool EX, bool PF>
+template <bool SOLVE, bool WIDE, bool NARROW>
 static __global__ void __launch_bounds__(TILE_THREADS, KK_COMPLEX || KK_INDEX64 ? 1 : 2)
-    sweep(const kk_triangle t, const kk_walk block, kk_scalar *exchange, void *counter, int patience)
+    sweep(const kk_triangle t, const kk_walk block, kk_scalar *exchange, void *counter)
 {
   const kk_schedule &s      = t.schedule;
   const unsigned     ticket = SOLVE ? static_cast<unsigned>(kk_draw_ticket(counter)) : blockIdx.x;
@@ -291,35 +286,31 @@ static __global__ void __launch_bounds__(TILE_THREADS, KK_COMPLEX || KK_INDEX64 
   /* The shuffles tell the compiler that a whole warp has one value, and stop it from working that out anew. */
   const kk_int   task  = s.piece_start[piece] + __shfl_sync(KK_FULL_WARP, threadIdx.x / KK_WARP, 0);
   kk_scalar     *x     = SOLVE ? exchange + __shfl_sync(KK_FULL_WARP, static_cast<int64_t>(column) * t.rows, 0)
-                               : const_cast<kk_scalar *>(walk.x);
+                               : const_cast<kk_scalar *>(block.x) + column * block.ldx;
   const unsigned start = __shfl_sync(KK_FULL_WARP, static_cast<unsigned>(__cvta_generic_to_shared(tile + 1)), 0);
   __syncthreads();
-  run_tasks<SOLVE, WIDE, NARROW, EX, PF>(t, task, end, {origin, start, x, patience});
+  run_tasks<SOLVE, WIDE, NARROW>(t, task, end, {origin, start, x});
   wait_at(SOLVE ? barrier_after(s.shape[end - 1]) : 0, KK_TILE_WARPS);
   for (int k = threadIdx.x; k < rows; k += TILE_THREADS) walk.y[origin + step * k] = tile[1 + k];
 }
 
-template <bool SOLVE, bool EX, bool PF> static auto sweep_for(const kk_triangle *t)
+template <bool SOLVE> static auto sweep_for(const kk_triangle *t)
 {
-  if (kk_is_wide(t)) return t->narrow ? sweep<SOLVE, true, true, EX, PF> : sweep<SOLVE, true, false, EX, PF>;
-  return t->narrow ? sweep<SOLVE, false, true, EX, PF> : sweep<SOLVE, false, false, EX, PF>;
+  if (kk_is_wide(t)) return t->narrow ? sweep<SOLVE, true, true> : sweep<SOLVE, true, false>;
+  return t->narrow ? sweep<SOLVE, false, true> : sweep<SOLVE, false, false>;
 }
 
 kk_status kk_walk_tiles(kk_context *ctx, const kk_triangle *t, const kk_walk *walk)
 {
   if (!t->rows) return KK_SUCCESS;
   const bool       solve  = walk->x == walk->y;
-  const auto       kernel = !solve              ? sweep_for<false, true, false>(t)
-                            : !TUNE("KK_EX", 1) ? sweep_for<true, false, false>(t)
-                            : TUNE("KK_PF", 0)  ? sweep_for<true, true, true>(t)
-                                                : sweep_for<true, true, false>(t);
+  const auto       kernel = solve ? sweep_for<true>(t) : sweep_for<false>(t);
   const int        bytes  = static_cast<int>((t->schedule.tile + 1) * sizeof(kk_scalar));
   kk_pending_space space  = {};
   if (solve) KK_TRY(kk_pending_scratch(ctx, static_cast<int64_t>(t->rows) * walk->columns, &space));
   if (bytes > 40 << 10)
     KK_TRY_CUDA(ctx, cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, bytes));
   const auto blocks = static_cast<unsigned>(t->schedule.pieces * walk->columns);
-  kernel<<<blocks, TILE_THREADS, bytes, kk_stream(ctx)>>>(*t, *walk, space.places, space.counter,
-                                                          TUNE("KK_PATIENCE", 16));
+  kernel<<<blocks, TILE_THREADS, bytes, kk_stream(ctx)>>>(*t, *walk, space.places, space.counter);
   return kk_cuda_status(ctx, cudaGetLastError());
 }

@@ -178,7 +178,8 @@ static kk_status run_walk(kk_context *ctx, const kk_triangle *t, const kk_walk *
 KK_INLINE void do_rows(const kk_row_job *job, kk_row_kind kind, kk_team team)
 {
   const kk_int last = (kk_int)kk_team_share(team, team.rank + 1, job->rows);
-  for (kk_int i = (kk_int)kk_team_share(team, team.rank, job->rows); i < last; i++) kk_do_row(job, kind, i);
+  for (kk_int i = (kk_int)kk_team_share(team, team.rank, job->rows); i < last; i++)
+    kk_do_row(job, kind, i, (kk_sharers){0, 1});
 }
 
 static void rows_share(void *argument, kk_team team)
