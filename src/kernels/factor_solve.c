@@ -102,7 +102,7 @@ kk_status kk_factor_solve_block(kk_factor *f, kk_op op, kk_int columns, const kk
 kk_status kk_factor_solve(kk_factor *f, kk_op op, const kk_scalar *b, kk_scalar *x)
 {
   const kk_ordered_ops *ops = KK_OPS(f->ctx, kk_ordered_ops);
-  if (op != KK_NO_TRANSPOSE || f->row_order || f->sweeps || !ops->in_place || !f->ready || !b || !x)
+  if (op != KK_NO_TRANSPOSE || f->row_order || f->sweeps || !f->ready || !b || !x)
     return kk_factor_solve_block(f, op, 1, b, f->rows, x, f->rows);
   kk_walk walk = {.b = b, .x = x, .y = x, .columns = 1};
   KK_TRY(ops->walk(f->ctx, &f->t[KK_LOWER], &walk));
