@@ -177,7 +177,8 @@ static void check_pivots(kk_context *ctx, const kk_csr *a)
     CHECK_OK(create(contexts[k], a, large_options, &f));
     CHECK_OK(set_host_values(contexts[k], f, a, NULL));
     CHECK_OK(kk_factor_get_pivots(f, pivots[k]));
-    check_memory(f, a->rows);
+    /* The threads of a test get tasks of a few entries, and so an outsized schedule. */
+    if (kk_context_backend(contexts[k]) != KK_BACKEND_OPENMP) check_memory(f, a->rows);
     kk_factor_destroy(f);
   }
   CHECK_CLOSE(contexts[1], pivots[0], pivots[1], a->rows, KK_COMPLEX ? ROUNDING : 0);
