@@ -1,6 +1,6 @@
 /* On CUDA a kkcsr matrix is an aijcusparse matrix, with values on both the host and the device. That type inherits some
    AIJ operations that use the host's values without fetching them, or without saying that they changed them, and it
-   lacks one product and the parallel orderings. These stand in for them. */
+   lacks some products and the parallel orderings. These stand in for them. */
 #include "kkcsr.h"
 
 #if KK_CUDA
@@ -46,6 +46,12 @@ static PetscErrorCode MatEliminateZeros_KKHost(Mat A, PetscBool keep)
   PetscCall(UseHostValues(A, KK_WRITE));
   PetscCall((offdiagonal ? Parallel : Seq)->eliminatezeros(A, keep));
   PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* PETSc's zeroes the device's arrays and makes them the current ones, even if they have an old pattern. */
+static PetscErrorCode MatZeroEntries_KKHost(Mat A)
+{
+  return (A->offloadmask == PETSC_OFFLOAD_CPU ? Seq : KKMatParentOps(A))->zeroentries(A);
 }
 
 static PetscErrorCode MatLoad_KKHost(Mat A, PetscViewer viewer)
@@ -121,6 +127,35 @@ static PetscErrorCode MatProductSetFromOptions_Dense_KKHost(Mat C)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* PETSc's last resort for a product. An aij or maij operand of an aijcusparse matrix, such as a DM's interpolation,
+   takes that type. With any other operand, the last resort of that one, which ours hides, has its turn. */
+static PetscErrorCode MatProductSetFromOptions_Mixed(Mat P)
+{
+  Mat       operands[] = {P->product->A, P->product->B, P->product->C};
+  PetscBool device[3] = {PETSC_FALSE}, plain, repeated[3], mixed = PETSC_FALSE, foreign = PETSC_FALSE;
+  PetscErrorCode (*theirs)(Mat) = NULL;
+
+  PetscFunctionBegin;
+  for (int k = 0; k < 3 && operands[k]; k++) {
+    PetscObject operand = (PetscObject)operands[k];
+    PetscCall(PetscObjectTypeCompareAny(operand, &device[k], MATSEQAIJCUSPARSE, MATMPIAIJCUSPARSE, ""));
+    PetscCall(PetscObjectTypeCompareAny(operand, &plain, MATSEQAIJ, MATMPIAIJ, ""));
+    PetscCall(PetscObjectTypeCompareAny(operand, &repeated[k], MATSEQMAIJ, MATMPIMAIJ, ""));
+    if (plain || repeated[k]) mixed = PETSC_TRUE;
+    else if (!device[k]) foreign = PETSC_TRUE;
+    if (!theirs) PetscCall(PetscObjectQueryFunction(operand, "MatProductSetFromOptions_anytype_C", &theirs));
+    if (theirs == MatProductSetFromOptions_Mixed) theirs = NULL;
+  }
+  if (theirs) PetscCall(theirs(P));
+  if (foreign || !mixed || !(device[0] || device[1] || device[2])) PetscFunctionReturn(PETSC_SUCCESS);
+  for (int k = 0; k < 3 && operands[k]; k++) {
+    if (repeated[k]) PetscCall(MatConvert(operands[k], MATAIJ, MAT_INPLACE_MATRIX, &operands[k]));
+    PetscCall(MatConvert(operands[k], MATAIJCUSPARSE, MAT_INPLACE_MATRIX, &operands[k]));
+  }
+  PetscCall(operands[0]->ops->productsetfromoptions(P));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 static PetscFunctionList ParentOrderings;
 
 static PetscErrorCode ForgetOrderings(void)
@@ -174,10 +209,13 @@ PetscErrorCode KKMatGuardHostValues(Mat A, PetscBool sequential, const struct _M
   *(sequential ? &Seq : &Parallel) = parent;
   STAND_IN(eliminatezeros, MatEliminateZeros_KKHost);
   STAND_IN(load, MatLoad_KKHost);
+  PetscCall(
+      PetscObjectComposeFunction((PetscObject)A, "MatProductSetFromOptions_anytype_C", MatProductSetFromOptions_Mixed));
   if (!sequential) {
     STAND_IN(getmultiprocblock, MatGetMultiProcBlock_KKHost);
     PetscFunctionReturn(PETSC_SUCCESS);
   }
+  if (A->ops->zeroentries == KKMatParentOps(A)->zeroentries) A->ops->zeroentries = MatZeroEntries_KKHost;
   STAND_IN(transpose, MatTranspose_KKHost);
   STAND_IN(getcolumnreductions, MatGetColumnReductions_KKHost);
   COMPOSE_OVER("MatStoreValues_C", ParentStoreValues, MatStoreValues_KKHost);

@@ -23,7 +23,7 @@ FORCED = "-kk_pack_after 0 -kk_thread_threshold 0 -kk_threads 2 -kk_check"
 NUMBER = re.compile(r"(?<![\w.])[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?")
 # Lines that describe a type or list the options, and so differ by design.
 DESCRIPTION = re.compile(
-    r"kkcsr|petsckk|left: name:-mat_type|ERROR: -.*source: |kk factors|I-node|package used to perform factorization"
+    r"kkcsr|petsckk|left: name:\S*mat_type|ERROR: -.*source: |kk factors|I-node|package used to perform factorization"
 )
 # Names that PETSc makes from addresses, and the suffixes of the device types.
 NOISE = re.compile(r"0x[0-9a-f]+(_\d+)?|(?<=aij)cusparse|(?<=seq)cuda|(?<=mpi)cuda|(?<=dense)cuda")

@@ -222,6 +222,7 @@ static PetscErrorCode PatternCOO(Subject *s)
     cols[p]          = (rows[p] + stride * (p % PER_ROW)) % ORDER;
     s->coo_values[p] = p % PER_ROW ? (PetscReal)(p % 7 - 3) / 4 : 8;
   }
+  PetscCall(MatSetOption(s->A, MAT_NO_OFF_PROC_ENTRIES, PETSC_FALSE));
   PetscCall(MatSetPreallocationCOO(s->A, s->coo, rows, cols));
   PetscCall(PetscFree2(rows, cols));
   PetscCall(MatSetValuesCOO(s->A, s->coo_values, INSERT_VALUES));

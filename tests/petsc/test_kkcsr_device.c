@@ -172,6 +172,30 @@ static PetscErrorCode HostReaders(void)
   PetscFunctionReturn(0);
 }
 
+/* The device has the pattern from before the last assembly. */
+static PetscErrorCode ZeroAfterNewPattern(void)
+{
+  PetscScalar sum;
+  Mat         A;
+  Vec         x, y;
+
+  PetscFunctionBeginUser;
+  PetscCall(TestMatRandom(PETSC_COMM_SELF, 50, 50, 1, 50, PETSC_FALSE, 1, PETSC_TRUE, &A));
+  PetscCall(MatCreateVecs(A, &x, &y));
+  PetscCall(VecSet(x, 1));
+  PetscCall(MatMult(A, x, y));
+  PetscCall(MatShift(A, 1));
+  PetscCall(MatZeroEntries(A));
+  PetscCall(MatShift(A, 2));
+  PetscCall(MatMult(A, x, y));
+  PetscCall(VecSum(y, &sum));
+  Expect(sum == 100, "2 I sums to %g", (double)PetscRealPart(sum));
+  PetscCall(VecDestroy(&x));
+  PetscCall(VecDestroy(&y));
+  PetscCall(MatDestroy(&A));
+  PetscFunctionReturn(0);
+}
+
 static PetscErrorCode FewerEntriesThanTerms(void)
 {
   const PetscScalar alpha[] = {1, 2, 3, 4, 5};
@@ -204,6 +228,7 @@ static PetscErrorCode Body(void)
   PetscCall(AssemblyAndProduct());
   PetscCall(HostReaders());
   PetscCall(FewerEntriesThanTerms());
+  PetscCall(ZeroAfterNewPattern());
   PetscCall(Origins());
   PetscFunctionReturn(0);
 }

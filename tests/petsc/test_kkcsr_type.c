@@ -182,6 +182,28 @@ static PetscErrorCode Derived(void)
   PetscFunctionReturn(0);
 }
 
+/* On CUDA the factors have different types. */
+static PetscErrorCode MixedProducts(void)
+{
+  Mat A, identity, repeated, B;
+
+  PetscFunctionBeginUser;
+  PetscCall(MatConvert(Reference, MATKKCSR, MAT_INITIAL_MATRIX, &A));
+  for (PetscInt copies = 1; copies <= 2; copies++) {
+    PetscCall(MatCreateAIJ(PETSC_COMM_WORLD, PETSC_DECIDE, PETSC_DECIDE, 60 / copies, 60 / copies, 1, NULL, 0, NULL, &identity));
+    PetscCall(MatAssemblyBegin(identity, MAT_FINAL_ASSEMBLY));
+    PetscCall(MatAssemblyEnd(identity, MAT_FINAL_ASSEMBLY));
+    PetscCall(MatShift(identity, 1));
+    PetscCall(MatCreateMAIJ(identity, copies, &repeated));
+    PetscCall(MatPtAP(A, repeated, MAT_INITIAL_MATRIX, PETSC_DEFAULT, &B));
+    PetscCall(Finish("a Galerkin product with an aij or maij matrix", PETSC_TRUE, &B));
+    PetscCall(MatDestroy(&repeated));
+    PetscCall(MatDestroy(&identity));
+  }
+  PetscCall(MatDestroy(&A));
+  PetscFunctionReturn(0);
+}
+
 static PetscErrorCode Ordering(void)
 {
   PetscBool equal;
@@ -239,6 +261,7 @@ static PetscErrorCode Body(void)
   PetscCall(FromOptions());
   PetscCall(FromDM());
   PetscCall(Derived());
+  PetscCall(MixedProducts());
   PetscCall(Ordering());
   PetscCall(OverriddenAndRefused());
   PetscCall(Finish("a matrix made with the switch off", PETSC_FALSE, &Reference));

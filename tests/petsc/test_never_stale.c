@@ -242,6 +242,7 @@ static PetscErrorCode Apply(const Change *change, Subject *s, Users *u)
     PetscCall(MatSetOption(s->A, MAT_NEW_NONZERO_LOCATIONS, PETSC_TRUE));
     s->coo = -1;
   }
+  PetscCall(PetscInfo(NULL, "change: %s\n", change->name));
   PetscCall(change->apply(s));
   /* New contents under the old handle bring their own count of pattern changes, which can fool PETSc's PCILU. */
   if (((PetscObject)s->A)->id != id) {
