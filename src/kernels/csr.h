@@ -12,7 +12,6 @@ typedef struct {
   kk_real          alpha;
   const kk_scalar *x, *z;
   kk_scalar       *y;
-  bool             scattered; /* a hint that the columns are */
 } kk_product;
 
 /* A matrix whose entry p is entry source[p] of another. All arrays are owned, in the context's memory. */

@@ -182,7 +182,7 @@ static kk_status multiply(kk_matrix *m, kk_real alpha, const kk_scalar *x, const
     const kk_sweep sweep = {.a = {&m->packed}, .alpha = alpha, .x = x, .term = {{1, z, 0}}, .y = y, .last = m->a.rows};
     return kk_sweep_run(m->ctx, &sweep, 1);
   }
-  const kk_product product = {m->a, listed ? m->nonempty : NULL, m->nonempty_rows, alpha, x, z, y, m->scattered};
+  const kk_product product = {m->a, listed ? m->nonempty : NULL, m->nonempty_rows, alpha, x, z, y};
   return KK_OPS(m->ctx, kk_csr_ops)->multiply(m->ctx, &product);
 }
 
@@ -225,8 +225,9 @@ static kk_status update_transposed(kk_matrix *m, kk_op op, transposed_form *t)
 static kk_status operand(kk_matrix *m, kk_op op, bool eager, kk_matrix **result)
 {
   KK_REQUIRE(m->ctx, (unsigned)op <= KK_CONJUGATE_TRANSPOSE, "op is %d, which is no kk_op", (int)op);
-  *result = is_plain(m, op) ? m : NULL;
-  if (*result || (scatters(m, op) && (!eager || m->pack_after == KK_PACK_NEVER))) return KK_SUCCESS;
+  const bool plain = is_plain(m, op);
+  *result          = plain ? m : NULL;
+  if (plain || (scatters(m, op) && (!eager || m->pack_after == KK_PACK_NEVER))) return KK_SUCCESS;
   transposed_form *t      = &m->transposed[conjugates(op)];
   const kk_status  status = update_transposed(m, op, t);
   *result                 = t->matrix;
@@ -281,7 +282,7 @@ kk_status kk_csr_multiply(kk_context *ctx, const kk_csr *a, kk_real alpha, const
 {
   KK_TRY(kk_csr_check(ctx, a));
   KK_TRY(check_vectors(ctx, a, KK_NO_TRANSPOSE, x, y));
-  return KK_OPS(ctx, kk_csr_ops)->multiply(ctx, &(kk_product){*a, NULL, 0, alpha, x, z, y, false});
+  return KK_OPS(ctx, kk_csr_ops)->multiply(ctx, &(kk_product){*a, NULL, 0, alpha, x, z, y});
 }
 
 kk_status kk_matrix_multiply_block(kk_matrix *m, kk_op op, kk_int columns, const kk_scalar *x, int64_t ldx, bool add,

@@ -27,7 +27,7 @@ PetscErrorCode PCKKGSGetData(PC pc, PCType type, PetscBool required, PC_KKGS **d
 /* The same for a setter of an option that set-up depends on. */
 PetscErrorCode PCKKGSChangeData(PC pc, PCType type, PC_KKGS **data);
 /* All zero before set-up. */
-kk_gs_info PCKKGSInfo(const PC_KKGS *data);
+kk_gs_info PCKKGSInfo(const PC_KKGS *s);
 
 /* The options that both types have. The setters pass over a PC of another type. */
 PetscErrorCode PCKKGSSetSweeps(PC pc, PCType type, PetscInt sweeps);

@@ -24,7 +24,7 @@ static inline kk_scalar kk_diagonals_row(const kk_packed *a, int64_t i, const kk
 KK_INLINE void kk_diagonals_slice(const kk_packed *a, int64_t i, int first, int last, bool narrow, const kk_scalar *x,
                                   kk_scalar *KK_RESTRICT sum)
 {
-  enum { AHEAD = 768 };
+  enum { AHEAD = 768, X_AHEAD = 256 }; /* in bytes, and in entries */
   const kk_diagonals *form = &a->diagonals;
   const int64_t       size = narrow ? sizeof(kk_narrow) : sizeof(kk_scalar);
   kk_scalar           total[KK_SLICE], edge[KK_SLICE];
@@ -41,6 +41,8 @@ KK_INLINE void kk_diagonals_slice(const kk_packed *a, int64_t i, int first, int 
     }
     const int64_t p = kk_diagonal_position(form, d, i);
     kk_prefetch(a->val, p * size + AHEAD, KK_SLICE * size);
+    if (d == form->count - 1 || (int64_t)form->offset[d + 1] - form->offset[d] > X_AHEAD)
+      kk_prefetch_entries(x, j + X_AHEAD, KK_SLICE);
     for (int l = 0; l < KK_SLICE; l++) total[l] = kk_fma(kk_load_value(a->val, p + l, narrow), factor[l], total[l]);
   }
   for (int l = 0; l < KK_SLICE; l++) sum[l] = total[l];

@@ -20,7 +20,7 @@ KK_INLINE void kk_jagged_prefetch_vector(const kk_packed *a, int64_t s, const kk
   const kk_jagged *form = &a->jagged;
   if (s * KK_SLICE >= a->rows || !form->wide[s]) return;
   for (int64_t p = form->start[s]; p < form->start[s + 1]; p++)
-    kk_prefetch_entry(x, kk_wide_column(form->high[p], form->low[p]));
+    kk_prefetch_entries(x, kk_wide_column(form->high[p], form->low[p]), 1);
 }
 
 /* Four rows at a time, with their sums in registers. */

@@ -15,10 +15,13 @@ KK_INLINE void kk_prefetch(const void *array, int64_t offset, int64_t bytes)
         (const void *)((uintptr_t)array + (uintptr_t)(offset + byte))); // NOLINT(performance-no-int-to-ptr)
 }
 
-/* Asks for one entry of a vector, into the second level of cache, which takes more requests at a time. */
-KK_INLINE void kk_prefetch_entry(const kk_scalar *x, int64_t j)
+/* Asks for count entries of a vector from j on, which may lie beyond its end, into the second level of cache. That takes
+   more requests at a time than the first. */
+KK_INLINE void kk_prefetch_entries(const kk_scalar *x, int64_t j, int count)
 {
-  __builtin_prefetch(x + j, 0, 2);
+  for (int k = 0; k < count; k += KK_LINE / (int)sizeof(*x))
+    __builtin_prefetch((const void *)((uintptr_t)x + (uintptr_t)(j + k) * sizeof(*x)), 0,
+                       2); // NOLINT(performance-no-int-to-ptr)
 }
 
 #ifdef __AVX__

@@ -117,7 +117,7 @@ constexpr int kk_resident_blocks(int real)
   return KK_COMPLEX ? (real + 1) / 2 : KK_INDEX64 && real > 3 ? real - 1 : real;
 }
 
-/* Rows with many entries are shared among warps until the device is full several times over. */
+/* Rows with many entries are shared among warps until the device is full. */
 template <int ROWS, int COLUMNS, typename Job>
 static kk_status kk_sweep_launch(kk_context *ctx, void (*kernel)(Job), int64_t entries_in_a_row, Job &job)
 {
@@ -125,7 +125,7 @@ static kk_status kk_sweep_launch(kk_context *ctx, void (*kernel)(Job), int64_t e
   const int64_t  slices = kk_ceil_div(grid.sweep.last - grid.sweep.first, int64_t{ROWS} * KK_SLICE);
   grid.groups           = static_cast<unsigned>(kk_ceil_div(kk_max(1, grid.sweep.columns), COLUMNS));
   while (grid.shift < 3 && entries_in_a_row >> grid.shift >= 12 &&
-         slices * grid.groups << grid.shift < int64_t{128} * ctx->multiprocessors)
+         slices * grid.groups << grid.shift < int64_t{32} * ctx->multiprocessors)
     grid.shift++;
   const int64_t blocks = kk_ceil_div(slices << grid.shift, KK_BLOCK / KK_WARP) * grid.groups;
   return kk_launch_early(ctx, kernel, blocks * KK_BLOCK, job);

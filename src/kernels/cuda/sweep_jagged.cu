@@ -158,18 +158,18 @@ kk_status kk_sweep_jagged(kk_context *ctx, kk_sweep_grid grid)
   const kk_sweep &sweep     = grid.sweep;
   jagged_job      job       = {grid, 0, {}, {}};
   int64_t         steps     = 0;
-  bool            irregular = false;
+  bool            irregular = false, narrow = false;
   for (const kk_packed *a : sweep.a) {
     if (!a) break;
     job.form[job.matrices]  = a->jagged;
     job.val[job.matrices++] = a->val;
     steps                   = kk_max(steps, a->nnz / kk_max(1, a->rows));
+    narrow                  = a->narrow;
     irregular               = irregular || a->jagged.high || a->jagged.long_rows;
     const kk_span pieces    = kk_packed_pieces(a, sweep.first, sweep.last);
     KK_TRY(kk_launch_early(ctx, pieces_kernel, int64_t{pieces.end - pieces.begin} * KK_WARP, a->jagged, pieces, sweep.x,
                            sweep.ldx, static_cast<int>(kk_max(1, sweep.columns))));
   }
-  if (sweep.a[0]->narrow)
-    return irregular ? launch<!KK_SINGLE, true>(ctx, steps, job) : launch<!KK_SINGLE, false>(ctx, steps, job);
+  if (narrow) return irregular ? launch<!KK_SINGLE, true>(ctx, steps, job) : launch<!KK_SINGLE, false>(ctx, steps, job);
   return irregular ? launch<false, true>(ctx, steps, job) : launch<false, false>(ctx, steps, job);
 }

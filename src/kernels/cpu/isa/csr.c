@@ -32,7 +32,7 @@ KK_INLINE void multiply_short_rows(const kk_product job, kk_int first, kk_int la
 
 static void multiply_share(void *argument, kk_team team)
 {
-  enum { AHEAD = 256, SCATTERED_AHEAD = 64, SHORT = 16, CACHED = 1 << 19 };
+  enum { AHEAD = 256, SHORT = 16, CACHED = 1 << 19 };
   const kk_product job = *(const kk_product *)argument;
   const kk_csr    *a   = &job.a;
   if (job.list) {
@@ -53,9 +53,6 @@ static void multiply_share(void *argument, kk_team team)
     const int64_t begin = a->row_start[i];
     kk_prefetch(a->val, (begin + AHEAD) * (int64_t)sizeof(kk_scalar), 1);
     kk_prefetch(a->col, (begin + AHEAD) * (int64_t)sizeof(kk_int), 1);
-    if (job.scattered && a->row_start[i + 1] - begin < SCATTERED_AHEAD)
-      for (int64_t p = begin + SCATTERED_AHEAD; p < kk_min(a->row_start[i + 1] + (int64_t)SCATTERED_AHEAD, a->nnz); p++)
-        kk_prefetch_entry(job.x, a->col[p]);
     const kk_scalar sum = kk_row_dot(a->col, a->val, begin, a->row_start[i + 1], job.x);
     job.y[i]            = kk_scale_add(job.alpha, sum, job.z ? job.z[i] : kk_zero());
   }

@@ -56,9 +56,13 @@ KK_INLINE void finish(const kk_sweep *sweep, int64_t i, int n, int column, bool 
 {
   kk_scalar *const y = sweep->y + column * sweep->ldy + i;
   kk_scalar        value[KK_SLICE];
+  const int64_t    next = i + (int64_t)RUN * KK_SLICE;
+  if (!stream) kk_prefetch_entries(sweep->y, column * sweep->ldy + next, KK_SLICE);
+  if (sweep->scale) kk_prefetch_entries(sweep->scale, next, KK_SLICE);
   for (int l = 0; l < n; l++) value[l] = sweep->alpha * products[l];
   for (int t = 0; t < KK_MAX_TERMS && sweep->term[t].v; t++) {
     const kk_term term = sweep->term[t];
+    if (term.v != sweep->x) kk_prefetch_entries(term.v, column * term.ld + next, KK_SLICE);
     for (int l = 0; l < n; l++) value[l] = kk_scale_add(term.c, term.v[column * term.ld + i + l], value[l]);
   }
   if (sweep->scale)
