@@ -107,9 +107,11 @@ static kk_status attempt(kk_factor *f, const kk_elimination *job, kk_report *rep
 
 static kk_status shift_by_doubling(kk_factor *f, kk_elimination *job, kk_report *report)
 {
-  for (kk_real shift = job->pivoting.amount; report->first && shift != 0 && isfinite(shift); shift *= 2) {
+  kk_real shift = job->pivoting.amount;
+  while (report->first && shift != 0 && isfinite(shift)) {
     job->shift = shift;
     KK_TRY(attempt(f, job, report));
+    shift *= 2;
   }
   return KK_SUCCESS;
 }

@@ -50,8 +50,9 @@ static int ascending(const void *a, const void *b)
 static kk_status sample(kk_context *ctx, const kk_half halves[2], kk_int levels, double *entries)
 {
   const kk_int rows = halves->rows, stretch = rows / SAMPLES;
-  kk_int      *seen = NULL;
-  double       lengths[SAMPLES];
+  if (!stretch) return KK_SUCCESS;
+  kk_int *seen = NULL;
+  double  lengths[SAMPLES];
   KK_TRY(kk_new(ctx, 2 * (size_t)rows * sizeof(kk_int), &seen));
   for (int s = 0; s < SAMPLES; s++) {
     const kk_int within = (kk_int)((((uint64_t)s + 1) * 0x9e3779b97f4a7c15ULL >> 8) % (uint64_t)stretch);

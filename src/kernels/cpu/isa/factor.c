@@ -7,6 +7,7 @@
 #include <string.h>
 
 enum {
+  HINTS  = 64,
   NODE   = 4, /* pivots that are taken together */
   LITTER = 8  /* several, so that one useless update does not wait for the one before */
 };
@@ -31,6 +32,7 @@ typedef struct {
   kk_factor_row at;
   kk_scalar    *w; /* the centre of the window, or the first place for litter */
   void         *map;
+  kk_int       *hints; /* HINTS */
 } work_row;
 
 KK_INLINE int64_t distance_at(const kk_triangle *t, int64_t p, variant v)
@@ -112,15 +114,22 @@ static __attribute__((noinline)) void update_by_search(const kk_elimination *job
   }
 }
 
-/* A walk along a short row finds the mirror sooner than a search. */
-KK_INLINE kk_updates updates_of(const kk_elimination *job, kk_int i, kk_int back, variant v)
+/* For entry p of L. In a short row of U, a walk from where the row before found its mirror beats a search. */
+KK_INLINE kk_updates updates_of(const kk_elimination *job, const work_row *row, int64_t p, variant v)
 {
-  enum { SHORT_ROW = 64 };
-  kk_updates updates = kk_updates_of(job, i, back, false, v.diagonal);
-  if (!v.cholesky || v.diagonal) return updates;
-  if (updates.count > SHORT_ROW) return kk_updates_of(job, i, back, true, false);
-  for (updates.count = 1; distance_at(&job->u, updates.first + updates.count - 1, v) != back;) updates.count++;
-  return updates;
+  const kk_int     back  = (kk_int)distance_at(&job->l, p, v);
+  const kk_updates whole = kk_updates_of(job, row->at.i, back, false, false);
+  if ((!v.cholesky && !v.diagonal) || !whole.count) return whole;
+  if (whole.count > HINTS) return kk_updates_of(job, row->at.i, back, v.cholesky, v.diagonal);
+  kk_int *hint = row->hints + (p - row->at.l_begin) % HINTS;
+  kk_int  q    = (kk_int)kk_min(*hint, whole.count - 1);
+  if (distance_at(&job->u, whole.first + q, v) != back) {
+    while (q > 0 && distance_at(&job->u, whole.first + q, v) < back) q--;
+    while (q < whole.count - 1 && distance_at(&job->u, whole.first + q, v) > back) q++;
+    *hint = q;
+    if (distance_at(&job->u, whole.first + q, v) != back) return (kk_updates){whole.first, 0};
+  }
+  return v.diagonal ? (kk_updates){whole.first + q, 1} : (kk_updates){whole.first, q + 1};
 }
 
 /* Sets and returns entry p of L. end is where its pivot's updates end. */
@@ -173,8 +182,8 @@ KK_INLINE int eliminate_entries(const kk_elimination *job, const factoring *f, c
                                 variant v)
 {
   const kk_int     back    = (kk_int)distance_at(&job->l, p, v);
-  const kk_updates updates = updates_of(job, row->at.i, back, v);
-  const bool       search  = kk_updates_outnumber(updates, kk_factor_row_length(row->at));
+  const kk_updates updates = updates_of(job, row, p, v);
+  const bool       search  = !v.diagonal && kk_updates_outnumber(updates, kk_factor_row_length(row->at));
   if (v.nodes && !search) {
     int size = 1;
     while (size < NODE && p + size < row->at.l_end && f->leads[row->at.i - back + size - 1] &&
@@ -188,7 +197,8 @@ KK_INLINE int eliminate_entries(const kk_elimination *job, const factoring *f, c
   const int64_t   end        = updates.first + updates.count;
   const kk_scalar multiplier = take_multiplier(job, row, p, end, v);
   if (kk_is_zero(multiplier)) return 1;
-  if (__builtin_expect(search, 0)) update_by_search(&f->job, *row, back, updates, multiplier, v);
+  if (v.diagonal && updates.count) *pivot_entry(row, v) -= kk_mul(multiplier, job->u.val[updates.first]);
+  else if (__builtin_expect(search, 0)) update_by_search(&f->job, *row, back, updates, multiplier, v);
   else
     for (int64_t q = updates.first; q < end; q++)
       *entry(row, back, distance_at(&job->u, q, v), v) -= kk_mul(multiplier, job->u.val[q]);
@@ -256,8 +266,9 @@ static size_t map_item_size(const factoring *f)
 /* A range that is skipped is needed only by ranges that start later, and they see the report too. */
 KK_INLINE void eliminate_rows(const factoring *f, int line, kk_int first, kk_int last, variant v)
 {
-  const kk_elimination job = f->job;
-  work_row             row = {.w = f->values + line * f->width + (v.windowed ? job.l.reach : 0)};
+  const kk_elimination job          = f->job;
+  kk_int               hints[HINTS] = {0};
+  work_row             row = {.hints = hints, .w = f->values + line * f->width + (v.windowed ? job.l.reach : 0)};
   if (!v.windowed) row.map = f->maps + (size_t)line * (size_t)job.l.rows * map_item_size(f);
   if (job.hasty && __atomic_load_n(&job.report->first, __ATOMIC_RELAXED)) return;
   for (kk_int position = first; position < last; position++) {
@@ -297,8 +308,9 @@ static void cholesky_by_map(const void *f, int line, kk_int first, kk_int last)
 
 static void diagonal_in_window(const void *f, int line, kk_int first, kk_int last)
 {
-  const bool cholesky = ((const factoring *)f)->job.kind != KK_ILU;
-  eliminate_rows(f, line, first, last, (variant){.windowed = true, .cholesky = cholesky, .diagonal = true});
+  if (((const factoring *)f)->job.kind == KK_ILU)
+    eliminate_rows(f, line, first, last, (variant){.windowed = true, .diagonal = true});
+  else eliminate_rows(f, line, first, last, (variant){.windowed = true, .cholesky = true, .diagonal = true});
 }
 
 static void any_by_map(const void *argument, int line, kk_int first, kk_int last)
