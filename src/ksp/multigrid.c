@@ -64,11 +64,15 @@ static PetscErrorCode Judge(Mat A, Vec b, Vec x, Verdict *verdict)
 {
   const PetscReal most = (PetscReal)1e-4 / (FLT_EPSILON * FLT_EPSILON);
   PetscScalar     dots[2];
-  Vec             scaled;
+  Vec             diagonal, scaled;
 
   PetscFunctionBegin;
+  /* x may be a host vector, which a matrix on the device cannot fill. */
+  PetscCall(MatCreateVecs(A, NULL, &diagonal));
+  PetscCall(MatGetDiagonal(A, diagonal));
   PetscCall(VecDuplicate(x, &scaled));
-  PetscCall(MatGetDiagonal(A, scaled));
+  PetscCall(VecCopy(diagonal, scaled));
+  PetscCall(VecDestroy(&diagonal));
   PetscCall(VecPointwiseMult(scaled, scaled, x));
   PetscCall(VecMDot(x, 2, (Vec[]){scaled, b}, dots));
   PetscCall(VecDestroy(&scaled));

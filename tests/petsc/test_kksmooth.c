@@ -257,6 +257,26 @@ static PetscErrorCode PassesOverZeroRows(const Problem *p, const char cycle[])
   PetscFunctionReturn(0);
 }
 
+/* On a GPU, vectors over the user's arrays stay on the host. */
+static PetscErrorCode TakesUserArrays(const Problem *p)
+{
+  Problem      q      = *p;
+  Vec *const   vecs[] = {&q.b, &q.x, &q.y};
+  PetscScalar *arrays;
+  PetscInt     n;
+
+  PetscFunctionBeginUser;
+  PetscCall(VecGetLocalSize(p->b, &n));
+  PetscCall(PetscCalloc1(3 * n, &arrays));
+  for (PetscInt k = 0; k < 3; k++)
+    PetscCall(VecCreateMPIWithArray(PETSC_COMM_WORLD, 1, n, PETSC_DECIDE, arrays + k * n, vecs[k]));
+  PetscCall(TestVecRandom(q.b, 1));
+  PetscCall(Converges(&q, GAMG "-ksp_type kkcg", 30, TOLERANCE));
+  for (int k = 0; k < 3; k++) PetscCall(VecDestroy(vecs[k]));
+  PetscCall(PetscFree(arrays));
+  PetscFunctionReturn(0);
+}
+
 static PetscErrorCode RefusesOtherPC(const Problem *p)
 {
   KSP ksp;
@@ -311,6 +331,7 @@ static PetscErrorCode Body(void)
   PetscCall(Narrows(&p, MG "-pc_mg_cycle_type w", PETSC_FALSE));
   PetscCall(PassesOverZeroRows(&p, MG "-ksp_type kkcg"));
   PetscCall(PassesOverZeroRows(&p, MG "-ksp_type kkcg -mg_levels_pc_type kkmcgs"));
+  PetscCall(TakesUserArrays(&p));
   p.A = p.P = windy;
   PetscCall(MatchesSpelledOut(&p, MG));
   PetscCall(IsAdjoint(&p, MG, PETSC_TRUE));
