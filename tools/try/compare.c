@@ -89,7 +89,7 @@ static PetscErrorCode RunTrials(const System *system, Progress *progress)
     const Trial *best  = ReportBest(trials, trial->ours, true);
     const double limit = PetscMin((double)settings->time_limit, best ? 1 + 4 * (best->setup + best->solve) : INFINITY);
 
-    PetscCall(PetscFPrintf(PETSC_COMM_WORLD, stderr, "[%d/%d] %s %s: ", trials->finished + 1, trials->count,
+    PetscCall(PetscFPrintf(PETSC_COMM_WORLD, stderr, "[%u/%u] %s %s: ", trials->finished + 1, trials->count,
                            trial->ours ? "petsckk" : "PETSc", trial->options));
     progress->running = true;
     alarm((unsigned)(1.5 * (double)settings->time_limit) + 5);
@@ -107,7 +107,7 @@ static bool CGBrokeDown(const Trials *trials)
 {
   bool diverged = false;
 
-  for (int k = 0; k < trials->count; k++) diverged |= trials->trials[k].outcome == DIVERGED;
+  for (unsigned k = 0; k < trials->count; k++) diverged |= trials->trials[k].outcome == DIVERGED;
   return diverged && strstr(trials->trials[trials->count - 1].options, "cg ") && !ReportBest(trials, false, true) &&
          !ReportBest(trials, true, true);
 }

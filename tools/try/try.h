@@ -49,8 +49,8 @@ typedef struct {
 } Trial;
 
 typedef struct {
-  int   count, finished;
-  Trial trials[MOST_TRIALS];
+  unsigned count, finished;
+  Trial    trials[MOST_TRIALS];
 } Trials;
 
 /* What a worker process shares with the process that started it. */
