@@ -239,7 +239,7 @@ static PetscErrorCode Preallocate(Subject *s)
   const PetscInt    *cols;
   const PetscScalar *vals;
   PetscInt           first, last, length;
-  Mat B;
+  Mat                B;
 
   PetscFunctionBeginUser;
   PetscCall(Another(s, &B));
@@ -318,27 +318,27 @@ static PetscErrorCode Bind(Subject *s)
   return MatBindToCPU(s->A, (PetscBool)(Draw(s, 3) == 0));
 }
 
-const Change Changes[] = {{"scale", Scale, PETSC_FALSE},
-                          {"shift", Shift, PETSC_FALSE},
-                          {"conjugate", Conjugate, PETSC_FALSE},
-                          {"diagonal scale or set", ByDiagonal, PETSC_FALSE},
-                          {"set a stored entry", SetOld, PETSC_FALSE},
-                          {"AXPY or copy", ByTwin, PETSC_FALSE},
-                          {"store and retrieve", StoreAndRetrieve, PETSC_FALSE},
-                          {"get and restore the array", ThroughArray, PETSC_FALSE},
-                          {"edit the user's arrays", EditOwnArrays, PETSC_FALSE},
-                          {"COO values", ValuesCOO, PETSC_FALSE},
-                          {"bind", Bind, PETSC_TRUE},
-                          {"set a new entry", SetNew, PETSC_TRUE},
-                          {"zero rows", ZeroRows, PETSC_TRUE},
-                          {"AXPY with another pattern", AddAnother, PETSC_TRUE},
-                          {"COO pattern", PatternCOO, PETSC_TRUE},
-                          {"transpose in place", Transpose, PETSC_TRUE},
-                          {"preallocate again", Preallocate, PETSC_TRUE},
-                          {"load", Load, PETSC_TRUE},
-                          {"replace the header", Replace, PETSC_TRUE},
-                          {"convert and back", ThereAndBack, PETSC_TRUE},
-                          {"drop small entries", DropSmall, PETSC_TRUE}};
+const Change Changes[]   = {{"scale", Scale, PETSC_FALSE},
+                            {"shift", Shift, PETSC_FALSE},
+                            {"conjugate", Conjugate, PETSC_FALSE},
+                            {"diagonal scale or set", ByDiagonal, PETSC_FALSE},
+                            {"set a stored entry", SetOld, PETSC_FALSE},
+                            {"AXPY or copy", ByTwin, PETSC_FALSE},
+                            {"store and retrieve", StoreAndRetrieve, PETSC_FALSE},
+                            {"get and restore the array", ThroughArray, PETSC_FALSE},
+                            {"edit the user's arrays", EditOwnArrays, PETSC_FALSE},
+                            {"COO values", ValuesCOO, PETSC_FALSE},
+                            {"bind", Bind, PETSC_TRUE},
+                            {"set a new entry", SetNew, PETSC_TRUE},
+                            {"zero rows", ZeroRows, PETSC_TRUE},
+                            {"AXPY with another pattern", AddAnother, PETSC_TRUE},
+                            {"COO pattern", PatternCOO, PETSC_TRUE},
+                            {"transpose in place", Transpose, PETSC_TRUE},
+                            {"preallocate again", Preallocate, PETSC_TRUE},
+                            {"load", Load, PETSC_TRUE},
+                            {"replace the header", Replace, PETSC_TRUE},
+                            {"convert and back", ThereAndBack, PETSC_TRUE},
+                            {"drop small entries", DropSmall, PETSC_TRUE}};
 const int    ChangeCount = (int)PETSC_STATIC_ARRAY_LENGTH(Changes);
 
 /* Replaces A with a matrix of the same entries over the subject's own arrays. */
@@ -351,12 +351,13 @@ static PetscErrorCode MoveToOwnArrays(Subject *s)
   PetscFunctionBeginUser;
   PetscCall(MatGetOwnershipRange(s->A, &first, &last));
   const PetscInt rows = last - first, room = rows * (PER_ROW + 1);
-  for (int k = 0; k < 2; k++) PetscCall(PetscCalloc3(rows + 1, &s->starts[k], room, &s->columns[k], room, &s->values[k]));
+  for (int k = 0; k < 2; k++)
+    PetscCall(PetscCalloc3(rows + 1, &s->starts[k], room, &s->columns[k], room, &s->values[k]));
   for (PetscInt i = first; i < last; i++) {
     PetscCall(MatGetRow(s->A, i, &length, &cols, &vals));
     for (PetscInt p = 0; p < length; p++) {
-      const int k              = cols[p] < first || cols[p] >= last;
-      s->columns[k][used[k]]   = k ? cols[p] : cols[p] - first;
+      const int k             = cols[p] < first || cols[p] >= last;
+      s->columns[k][used[k]]  = k ? cols[p] : cols[p] - first;
       s->values[k][used[k]++] = vals[p];
     }
     for (int k = 0; k < 2; k++) s->starts[k][i - first + 1] = used[k];
@@ -364,7 +365,8 @@ static PetscErrorCode MoveToOwnArrays(Subject *s)
   }
   PetscCall(MatDestroy(&s->A));
   if (rows == ORDER)
-    PetscCall(MatCreateSeqAIJWithArrays(PETSC_COMM_WORLD, rows, rows, s->starts[0], s->columns[0], s->values[0], &s->A));
+    PetscCall(
+        MatCreateSeqAIJWithArrays(PETSC_COMM_WORLD, rows, rows, s->starts[0], s->columns[0], s->values[0], &s->A));
   else
     PetscCall(MatCreateMPIAIJWithSplitArrays(PETSC_COMM_WORLD, rows, rows, ORDER, ORDER, s->starts[0], s->columns[0],
                                              s->values[0], s->starts[1], s->columns[1], s->values[1], &s->A));

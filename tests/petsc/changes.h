@@ -8,9 +8,9 @@ enum { ORDER = 70, PER_ROW = 5 };
 
 typedef struct {
   Mat          A;
-  unsigned     seed;       /* the same on all ranks */
-  PetscCount   coo;        /* the local entries of A's COO pattern, or -1 if it has none */
-  PetscScalar *coo_values; /* coo */
+  unsigned     seed;                   /* the same on all ranks */
+  PetscCount   coo;                    /* the local entries of A's COO pattern, or -1 if it has none */
+  PetscScalar *coo_values;             /* coo */
   PetscInt    *starts[2], *columns[2]; /* if A is over our arrays: those of its two blocks */
   PetscScalar *values[2];
   PetscBool    user;

@@ -87,8 +87,8 @@ PetscErrorCode TestVecClose(const char what[], Vec got, Vec want, PetscReal tole
   PetscCall(VecGetArrayRead(got, &g));
   PetscCall(VecGetArrayRead(want, &w));
   for (PetscInt i = 0; i < n; i++)
-    Expect(PetscAbsScalar(g[i] - w[i]) <= tolerance * size, "%s: local entry %" PetscInt_FMT " is %.17g, not %.17g", what,
-           i, (double)PetscRealPart(g[i]), (double)PetscRealPart(w[i]));
+    Expect(PetscAbsScalar(g[i] - w[i]) <= tolerance * size, "%s: local entry %" PetscInt_FMT " is %.17g, not %.17g",
+           what, i, (double)PetscRealPart(g[i]), (double)PetscRealPart(w[i]));
   PetscCall(VecRestoreArrayRead(got, &g));
   PetscCall(VecRestoreArrayRead(want, &w));
   PetscFunctionReturn(0);

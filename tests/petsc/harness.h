@@ -8,12 +8,12 @@
 #define Expect(condition, ...) PetscCheck(condition, PETSC_COMM_SELF, PETSC_ERR_PLIB, __VA_ARGS__)
 
 /* Expects a call to fail with the given error, which is not printed. */
-#define ExpectError(call, want) \
-  do { \
-    PetscCall(PetscPushErrorHandler(PetscReturnErrorHandler, NULL)); \
-    const PetscErrorCode got_ = (call); \
-    PetscCall(PetscPopErrorHandler()); \
-    Expect(got_ == (want), "%s gave error %d, not %d", #call, (int)got_, (int)(want)); \
+#define ExpectError(call, want)                                                                                        \
+  do {                                                                                                                 \
+    PetscCall(PetscPushErrorHandler(PetscReturnErrorHandler, NULL));                                                   \
+    const PetscErrorCode got_ = (call);                                                                                \
+    PetscCall(PetscPopErrorHandler());                                                                                 \
+    Expect(got_ == (want), "%s gave error %d, not %d", #call, (int)got_, (int)(want));                                 \
   } while (0)
 
 /* Also fails if PETSc's memory leaked. */

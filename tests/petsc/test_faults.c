@@ -4,8 +4,8 @@
 // test: 1 -kk_pack_after 0 -kk_isa baseline
 #include "harness.h"
 
-#define NO     ((PetscScalar)12345) /* an entry that is not stored */
-#define INF    ((PetscScalar)INFINITY)
+#define NO        ((PetscScalar)12345) /* an entry that is not stored */
+#define INF       ((PetscScalar)INFINITY)
 #define ROWS(...) ((const PetscScalar[]){__VA_ARGS__})
 
 static PetscInt Tiles;
@@ -51,8 +51,9 @@ static PetscErrorCode ExpectTiles(const char what[], Vec v, const PetscScalar ti
   PetscCall(VecGetArrayRead(v, &array));
   for (PetscInt i = 0; i < n; i++) {
     const PetscScalar want = tile[i % (n / Tiles)], got = array[i];
-    const int         right = want != INF ? PetscAbsScalar(got - want) <= 4 * PETSC_MACHINE_EPSILON * PetscAbsScalar(want)
-                              : PetscDefined(USE_COMPLEX) ? PetscIsInfOrNanScalar(got) : got == INF;
+    const int right = want != INF ? PetscAbsScalar(got - want) <= 4 * PETSC_MACHINE_EPSILON * PetscAbsScalar(want)
+                      : PetscDefined(USE_COMPLEX) ? PetscIsInfOrNanScalar(got)
+                                                  : got == INF;
     Expect(right, "%s, %" PetscInt_FMT " tiles: entry %" PetscInt_FMT " is %g, not %g", what, Tiles, i,
            (double)PetscRealPart(got), (double)PetscRealPart(want));
   }
@@ -85,8 +86,8 @@ static PetscErrorCode Sweep(const char what[], PetscInt n, const PetscScalar a[]
                             const PetscScalar guess[], const PetscScalar want[], int repeats)
 {
   PetscBool packed;
-  Mat A;
-  Vec b, x;
+  Mat       A;
+  Vec       b, x;
 
   PetscFunctionBeginUser;
   PetscCall(Tile(n, n, a, &A));

@@ -105,7 +105,8 @@ static PetscErrorCode OtherProducts(Mat A, Mat reference)
     PetscCall(MatAXPY(C[0], -1, C[1], SAME_NONZERO_PATTERN));
     PetscCall(MatNorm(C[0], NORM_FROBENIUS, &gap));
     PetscCall(MatNorm(C[1], NORM_FROBENIUS, &size));
-    Expect(gap <= 1000 * PETSC_MACHINE_EPSILON * size, "product %d is off by %g of %g", which, (double)gap, (double)size);
+    Expect(gap <= 1000 * PETSC_MACHINE_EPSILON * size, "product %d is off by %g of %g", which, (double)gap,
+           (double)size);
     PetscCall(MatDestroy(&C[0]));
     PetscCall(MatDestroy(&C[1]));
   }
@@ -116,9 +117,9 @@ static PetscErrorCode OtherProducts(Mat A, Mat reference)
 
 static PetscErrorCode Body(void)
 {
-  static const PetscInt shapes[][4] = {
-      {2, 2, 1, 1}, {60, 60, 5, 9}, {70, 70, 5, 0}, {300, 300, 9, 40}, {40, 200, 7, 200}, {200, 40, 3, 20}};
-  static const PetscInt widths[] = {1, 3, 16, 21};
+  static const PetscInt shapes[][4] = {{2, 2, 1, 1},      {60, 60, 5, 9},    {70, 70, 5, 0},
+                                       {300, 300, 9, 40}, {40, 200, 7, 200}, {200, 40, 3, 20}};
+  static const PetscInt widths[]    = {1, 3, 16, 21};
   PetscKKBackend        backend;
 
   PetscFunctionBeginUser;

@@ -44,7 +44,8 @@ static PetscErrorCode SolveOnDevice(const char what[], Mat A, Vec b, PCType type
   }
   PetscCall(KSPGetIterationNumber(ksp, &iterations));
   PetscCall(VecGetLocalSize(b, &rows));
-  Expect(iterations == ITERATIONS && moved < 2.0 * (double)rows * sizeof(PetscScalar) && flops > 2.0 * ITERATIONS * (double)rows,
+  Expect(iterations == ITERATIONS && moved < 2.0 * (double)rows * sizeof(PetscScalar) &&
+             flops > 2.0 * ITERATIONS * (double)rows,
          "%s with %s: %" PetscInt_FMT " iterations moved %.0f bytes and logged %.0f GPU flops", what, type, iterations,
          moved, flops);
   PetscCall(TestServed(PETSCKK_OP_MULT));
@@ -137,7 +138,8 @@ static PetscErrorCode AssemblyAndProduct(void)
     PetscCall(TestServed(PETSCKK_OP_MULT));
     moved += BytesMoved();
     PetscCall(VecSum(y, &sum));
-    Expect(sum == (PetscReal)(value * value * ROWS), "A^2 sums to %g for the value %d", (double)PetscRealPart(sum), value);
+    Expect(sum == (PetscReal)(value * value * ROWS), "A^2 sums to %g for the value %d", (double)PetscRealPart(sum),
+           value);
   }
   Expect(moved < ROWS, "assembly, product and multiply moved %.0f bytes", moved);
   PetscCall(VecDestroy(&values));

@@ -190,7 +190,8 @@ static PetscErrorCode MixedProducts(void)
   PetscFunctionBeginUser;
   PetscCall(MatConvert(Reference, MATKKCSR, MAT_INITIAL_MATRIX, &A));
   for (PetscInt copies = 1; copies <= 2; copies++) {
-    PetscCall(MatCreateAIJ(PETSC_COMM_WORLD, PETSC_DECIDE, PETSC_DECIDE, 60 / copies, 60 / copies, 1, NULL, 0, NULL, &identity));
+    PetscCall(MatCreateAIJ(PETSC_COMM_WORLD, PETSC_DECIDE, PETSC_DECIDE, 60 / copies, 60 / copies, 1, NULL, 0, NULL,
+                           &identity));
     PetscCall(MatAssemblyBegin(identity, MAT_FINAL_ASSEMBLY));
     PetscCall(MatAssemblyEnd(identity, MAT_FINAL_ASSEMBLY));
     PetscCall(MatShift(identity, 1));

@@ -208,7 +208,7 @@ static PetscErrorCode Sweep(Users *u, int *judged)
 static PetscErrorCode CheckAll(Subject *s, Users *u)
 {
   static Dense dense;
-  int judged;
+  int          judged;
 
   PetscFunctionBeginUser;
   PetscCall(MatMult(s->A, u->x, u->y[0]));

@@ -108,7 +108,8 @@ static PetscErrorCode Starve(void)
   PetscCall(LimitMemory(-1));
   PetscCall(MatKKCSRGetMemory(A[1], &bytes));
   Expect(bytes < 1 << 21, "%" PetscInt64_FMT " bytes were found under the limit", bytes);
-  for (int k = 0; k < 2; k++) PetscCall(TestVecClose("a starved product", y[1][k], y[0][k], 100 * PETSC_MACHINE_EPSILON));
+  for (int k = 0; k < 2; k++)
+    PetscCall(TestVecClose("a starved product", y[1][k], y[0][k], 100 * PETSC_MACHINE_EPSILON));
   PetscCall(TestServed(PETSCKK_OP_MULT));
   PetscCall(PCApply(pc, x, y[1][0]));
   PetscCall(TestServed(PETSCKK_OP_GS2));
@@ -123,9 +124,9 @@ static PetscErrorCode Starve(void)
 /* The other thread of the caller's team goes on to a barrier of its own, which ours must not be taken for. */
 static PetscErrorCode InsideParallelRegion(void)
 {
-  PetscErrorCode code = PETSC_ERR_PLIB;
+  PetscErrorCode       code = PETSC_ERR_PLIB;
   #pragma omp parallel num_threads(2)
-  #pragma omp master
+  #pragma omp          master
   code = Cycles(5000, 4);
   return code;
 }

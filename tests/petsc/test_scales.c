@@ -128,7 +128,11 @@ static PetscErrorCode Preconditioners(const Scaled *s)
   static const struct {
     PCType           type;
     PetscKKOperation operation;
-  } pcs[] = {{PCKKGS2, PETSCKK_OP_GS2}, {PCKKMCGS, PETSCKK_OP_GS2}, {PCSOR, PETSCKK_OP_SOR}, {PCILU, PETSCKK_OP_SOLVE}, {PCKKILU, PETSCKK_OP_SOLVE}};
+  } pcs[] = {{PCKKGS2, PETSCKK_OP_GS2},
+             {PCKKMCGS, PETSCKK_OP_GS2},
+             {PCSOR, PETSCKK_OP_SOR},
+             {PCILU, PETSCKK_OP_SOLVE},
+             {PCKKILU, PETSCKK_OP_SOLVE}};
   Vec b, got, want;
 
   PetscFunctionBeginUser;

@@ -68,7 +68,8 @@ static PetscErrorCode Run(void)
     PetscCall(MatMult(A, x, b));
   }
 
-  PetscCall(PetscPrintf(PETSC_COMM_SELF, "%d threads; %s multiplies\n", CountThreads(), Owner(*(void **)&A->ops->mult)));
+  PetscCall(
+      PetscPrintf(PETSC_COMM_SELF, "%d threads; %s multiplies\n", CountThreads(), Owner(*(void **)&A->ops->mult)));
   for (size_t k = 0; k < PETSC_STATIC_ARRAY_LENGTH(symbols); k++)
     PetscCall(PetscPrintf(PETSC_COMM_SELF, "%s is from %s\n", symbols[k], Owner(dlsym(RTLD_DEFAULT, symbols[k]))));
   PetscCall(KSPDestroy(&ksp));
