@@ -39,6 +39,7 @@ typedef struct {
 
 static kk_scalar *work(const plan *p, int which)
 {
+  // NOLINTNEXTLINE(clang-analyzer-core.NullPointerArithm): the work vectors are reserved before a sweep
   return p->gs->work + (int64_t)which * p->request->columns * p->ld;
 }
 

@@ -98,16 +98,18 @@ KK_INLINE kk_int kk_page_bias(int page, int slot)
   return (kk_int)(page - slot) * (1 << KK_PAGE_BITS);
 }
 
-/* The position of each step of slice s. */
-KK_INLINE void kk_jagged_steps(const kk_jagged *form, int64_t s, int64_t step[UINT8_MAX + 1])
+/* Finds the position of each step of slice s, and returns their number. */
+KK_INLINE int kk_jagged_steps(const kk_jagged *form, int64_t s, int64_t step[UINT8_MAX + 1])
 {
   const uint8_t *length = form->length + s * KK_SLICE;
+  const int      steps  = length[0];
   step[0]               = form->start[s];
-  for (int k = 0; k < length[0]; k++) {
+  for (int k = 0; k < steps; k++) {
     uint8_t active = 0;
     for (int r = 0; r < KK_SLICE; r++) active = (uint8_t)(active + (length[r] > (uint8_t)k));
     step[k + 1] = step[k] + active;
   }
+  return steps;
 }
 
 /* The first of count long rows from row i on, or the end mark. */

@@ -32,8 +32,8 @@ KK_INLINE void kk_jagged_fours(const kk_packed *a, int64_t s, bool narrow, bool 
   int64_t          step[UINT8_MAX + 1], bias[KK_PAGE_SLOTS];
   for (int slot = 0; !wide && slot < KK_PAGE_SLOTS; slot++)
     bias[slot] = kk_page_bias(form->page[s * KK_PAGE_SLOTS + slot], slot);
-  kk_jagged_steps(form, s, step);
-  for (int k = 0; k < length[0]; k++) kk_jagged_prefetch(a, step[k], narrow);
+  const int steps = kk_jagged_steps(form, s, step);
+  for (int k = 0; k < steps; k++) kk_jagged_prefetch(a, step[k], narrow);
   for (int r = 0; r < KK_SLICE; r += 4) {
     kk_scalar total[4] = {kk_zero(), kk_zero(), kk_zero(), kk_zero()};
     int       k        = 0;

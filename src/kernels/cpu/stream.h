@@ -11,8 +11,7 @@ enum { KK_LINE = 64 };
 KK_INLINE void kk_prefetch(const void *array, int64_t offset, int64_t bytes)
 {
   for (int64_t byte = 0; byte < bytes; byte += KK_LINE)
-    __builtin_prefetch(
-        (const void *)((uintptr_t)array + (uintptr_t)(offset + byte))); // NOLINT(performance-no-int-to-ptr)
+    __builtin_prefetch((const void *)((uintptr_t)array + (uintptr_t)(offset + byte)));
 }
 
 /* Asks for count entries of a vector from j on, which may lie beyond its end, into the second level of cache. That takes
@@ -20,8 +19,7 @@ KK_INLINE void kk_prefetch(const void *array, int64_t offset, int64_t bytes)
 KK_INLINE void kk_prefetch_entries(const kk_scalar *x, int64_t j, int count)
 {
   for (int k = 0; k < count; k += KK_LINE / (int)sizeof(*x))
-    __builtin_prefetch((const void *)((uintptr_t)x + (uintptr_t)(j + k) * sizeof(*x)), 0,
-                       2); // NOLINT(performance-no-int-to-ptr)
+    __builtin_prefetch((const void *)((uintptr_t)x + (uintptr_t)(j + k) * sizeof(*x)), 0, 2);
 }
 
 #ifdef __AVX__

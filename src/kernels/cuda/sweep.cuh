@@ -48,6 +48,7 @@ template <int ROWS, int COLUMNS> struct kk_lane {
 
   __device__ __forceinline__ kk_scalar load(const kk_term &t, int r, int c) const
   {
+    // NOLINTNEXTLINE(clang-analyzer-core.NullPointerArithm): the address of an absent term is never read
     return kk_load_if<false>(t.v && part == 0, t.v + (column[c] * t.ld + row[r]));
   }
 

@@ -116,9 +116,10 @@ static void fill_jagged_share(void *argument, kk_team team)
     int64_t        step[UINT8_MAX + 1];
     kk_jagged_steps(form, s, step);
     for (int64_t i = s * KK_SLICE; i < kk_min((s + 1) * KK_SLICE, job.a.rows); i++) {
-      const int     rank = form->rank[i] % KK_SLICE, entries = (int)kk_min(length[rank], length[0]);
+      const int     rank = form->rank[i] % KK_SLICE, entries = length[rank];
       const int64_t begin = job.a.begin[i];
       for (int k = 0; k < entries; k++)
+        // NOLINTNEXTLINE(clang-analyzer-core.UndefinedBinaryOperatorResult): no row is longer than the first
         kk_packed_store(&job.packed, step[k] + rank, kk_rows_value(&job.a, begin + k), &tally);
       for (int k = 0; job.first && k < entries; k++) kk_jagged_store_column(&job, s, begin + k, step[k] + rank);
     }

@@ -94,7 +94,7 @@ static __attribute__((noinline)) void sweep_slices(const kk_sweep *shared, int64
   for (; first < last; first += RUN)
     for (int column = 0; column < kk_max(1, sweep.columns); column++) {
       const int64_t    i = first * KK_SLICE, n = kk_min(kk_min(last, first + RUN) * KK_SLICE, sweep.last) - i;
-      const kk_scalar *x = sweep.x ? sweep.x + column * sweep.ldx : NULL;
+      const kk_scalar *x = sweep.a[0] ? sweep.x + column * sweep.ldx : NULL;
       memset(products, 0, (size_t)kk_slices(n) * KK_SLICE * sizeof(*x));
       if (sweep.a[0] && sweep.a[0]->by_diagonals) multiply_diagonals(&sweep, i, n, x, products);
       else
