@@ -21,10 +21,15 @@ typedef struct {
   double   first, again, solve, error;
 } Step;
 
+/* Without its operators set again, a KSP would leave the factorization to the solve. */
 static PetscErrorCode SetUp(BenchCase *c, void *data)
 {
-  (void)c;
-  return KSPSetUp(((Step *)data)->ksp);
+  const Step *s = data;
+
+  PetscFunctionBeginUser;
+  PetscCall(KSPSetOperators(s->ksp, c->A, c->A));
+  PetscCall(KSPSetUp(s->ksp));
+  PetscFunctionReturn(0);
 }
 
 static PetscErrorCode Solve(BenchCase *c, void *data)
