@@ -212,7 +212,8 @@ static PetscErrorCode OneLevel(void)
   if (!bench.spd) PetscFunctionReturn(0);
   PetscCall(Best(BENCH_STOCK, "cg",
                  bench.device ? "-pc_type jacobi;-pc_type pbjacobi;-pc_type icc"
-                              : "-pc_type jacobi;-pc_type pbjacobi;-pc_type sor;-pc_type bjacobi -sub_pc_type icc",
+                              : "-pc_type jacobi;-pc_type pbjacobi;-pc_type sor;-pc_type sor -pc_sor_omega "
+                                "1.2;-pc_type bjacobi -sub_pc_type icc",
                  &stock));
   PetscCall(Best(BENCH_OURS, "cg", BLOCKS ";" BLOCKS " -pc_kkgs2_compact -pc_kkgs2_omega 1.2", &ours));
   PetscCall(Best(BENCH_OURS, "plain", "-ksp_type cg -pc_type kkgs2", &plain));
