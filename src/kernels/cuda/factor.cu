@@ -105,7 +105,8 @@ static __device__ __forceinline__ kk_scalar await_pivots(const kk_elimination &j
         active && job.kind != KK_ILU ? kk_peek(job.u.val + (mine.updates.first + mine.updates.count - 1)) : kk_zero();
 #pragma unroll
     for (int h = 0; h < COUNT; h++) value[h] = target[h] < 0 ? kk_zero() : kk_peek(job.u.val + q[h]);
-    bool pending = kk_pending(inverse) | kk_pending(mirror);
+    bool pending = kk_pending(inverse);
+    pending |= kk_pending(mirror);
 #pragma unroll
     for (int h = 0; h < COUNT; h++) pending |= kk_pending(value[h]);
     if (!__any_sync(KK_FULL_WARP, pending))
