@@ -128,7 +128,6 @@ static PetscErrorCode MatchesPetsc(PetscBool lopsided)
     PetscCall(PetscKKSetEnabled((PetscBool)ours));
     PetscCall(VecCreate(PETSC_COMM_WORLD, &first));
     PetscCall(VecSetSizes(first, lopsided ? N * (rank == 0) : PETSC_DECIDE, N));
-    PetscCall(VecSetType(first, VECSTANDARD));
     PetscCall(VecSetFromOptions(first));
     PetscCall(VecDuplicateVecs(first, COUNT + 1, &v[ours]));
     PetscCall(VecDestroy(&first));
