@@ -26,7 +26,7 @@ typedef struct {
   kk_real        drop_tolerance; /* for KK_FILL_THRESHOLD: fill below this times the 2-norm of A's row is dropped, */
   kk_int         fill_limit;     /* and a row of each triangle keeps at most so many entries of the rest */
   kk_int         sweeps;         /* if positive, that many Jacobi sweeps stand in for each triangular solve */
-  kk_precision   precision;      /* of L and U in solves; AUTO is full for a factorization that drops nothing */
+  kk_precision   precision;      /* of L and U in solves; AUTO is full for very short rows, or if nothing drops */
   /* These are in host memory, and may be NULL. Entry (i, j) of P A Q is entry (row_order[i], col_order[j]) of A. */
   const kk_int *row_order;
   const kk_int *col_order;    /* NULL is row_order, which Cholesky always uses */

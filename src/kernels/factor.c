@@ -26,6 +26,15 @@ static kk_status keep_order(kk_factor *f, const kk_int *order, kk_int **kept)
   return kk_copy(f->ctx, order, f->rows, sizeof(kk_int), *kept);
 }
 
+/* In very short rows the values are too small a part of a solve to be worth a copy. A complete factorization may be
+   serving as a direct solver. */
+static bool should_narrow(const kk_factor *f, kk_precision precision, const kk_factor_pattern *pattern)
+{
+  if (precision != KK_PRECISION_AUTO) return precision == KK_PRECISION_SINGLE;
+  const int64_t entries = (int64_t)f->t[KK_LOWER].entries + f->t[KK_UPPER].entries;
+  return entries / 3 >= f->rows && !kk_factor_pattern_complete(pattern, f->diagonal);
+}
+
 static kk_status build(kk_factor *f, const kk_factor_options *o, const kk_factor_pattern *pattern)
 {
   kk_context *ctx = f->ctx;
@@ -36,9 +45,7 @@ static kk_status build(kk_factor *f, const kk_factor_options *o, const kk_factor
     if (o->col_order == o->row_order) f->col_order = f->row_order;
     else KK_TRY(keep_order(f, o->col_order, &f->col_order));
   }
-  /* A complete factorization may be serving as a direct solver. */
-  const bool narrow = !KK_SINGLE && o->precision != KK_PRECISION_FULL &&
-                      (o->precision == KK_PRECISION_SINGLE || !kk_factor_pattern_complete(pattern, f->diagonal));
+  const bool narrow = !KK_SINGLE && should_narrow(f, o->precision, pattern);
   for (kk_triangle *t = f->t + (f->kind != KK_ILU); narrow && t < f->t + 2; t++)
     KK_TRY(kk_provide(ctx, t->entries, sizeof(kk_narrow), &t->narrow_val, &t->bytes));
   /* Cholesky never reads L but in solves, so L has one precision at a time, in one array. */

@@ -28,7 +28,7 @@ PetscErrorCode PCKKFactorChange(PC pc, bool changes)
 
   Note:
   The factorization is always computed in full precision. `PETSCKK_PRECISION_AUTO` rounds the factors to single precision
-  unless a value does not fit, or nothing was dropped and they are exact.
+  unless a value does not fit, the rows are very short, or nothing was dropped and the factors are exact.
 
 .seealso: `PCKKILU`, `PCKKICC`, `PCKKFactorGetPrecision()`
 @*/
