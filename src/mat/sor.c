@@ -233,8 +233,12 @@ static PetscErrorCode PetscsSOR(Mat A, const Mat_KKSOR *kk, Vec b, PetscInt its,
 {
   const Request r = kk->request;
 
-  if (r.blocks) return KKInodesSweep(A, kk->inodes, b, r.flag, its, x);
-  return KKMatHostOps()->sor(A, b, r.omega, r.flag, r.shift, its, lits, x);
+  PetscFunctionBegin;
+  /* Binding aijcusparse to the CPU turns its inodes on, even against the program's choice. */
+  if (KK_CUDA && kk->inodes->off) PetscCall(KKMatHostOps()->setoption(A, MAT_USE_INODES, PETSC_FALSE));
+  if (r.blocks) PetscCall(KKInodesSweep(A, kk->inodes, b, r.flag, its, x));
+  else PetscCall(KKMatHostOps()->sor(A, b, r.omega, r.flag, r.shift, its, lits, x));
+  PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 PetscErrorCode MatSOR_KKCSR(Mat A, Vec b, PetscReal omega, MatSORType flag, PetscReal shift, PetscInt its,
