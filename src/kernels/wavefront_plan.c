@@ -43,13 +43,13 @@ static double lanes_in_level(const planner *p, kk_int tile, int32_t *width)
   return (double)squares / (double)lanes;
 }
 
-/* Large tiles save trips through L2, but a level with work for more than two warps waits for its multiprocessor. */
+/* Large tiles save trips through L2, but a level with work for much more than a warp waits for its multiprocessor. */
 static kk_status choose_tile(planner *p, kk_int limit)
 {
   int32_t *width = NULL;
   KK_TRY(kk_new(p->ctx, (size_t)p->s->levels * sizeof(*width), &width));
   kk_int tile = (kk_int)kk_min(limit, p->half->rows);
-  while (tile >= 2 * LEAST_TILE && lanes_in_level(p, tile, width) > 2 * WARP) tile = (tile + 1) / 2;
+  while (tile >= 2 * LEAST_TILE && lanes_in_level(p, tile, width) > 1.5 * WARP) tile = (tile + 1) / 2;
   p->s->tile   = tile;
   p->s->pieces = (kk_int)kk_ceil_div(p->half->rows, tile);
   kk_free(p->ctx, width);
