@@ -14,6 +14,16 @@ typedef struct {
   kk_scalar       *y;
 } kk_product;
 
+/* Y = [Y +] A X for up to KK_MAX_COLUMNS columns. */
+typedef struct {
+  kk_csr           a;
+  int              columns;
+  bool             add;
+  const kk_scalar *x;
+  kk_scalar       *y;
+  int64_t          ldx, ldy;
+} kk_block_product;
+
 /* A matrix whose entry p is entry source[p] of another. All arrays are owned, in the context's memory. */
 typedef struct {
   kk_int     rows, cols, nnz;
@@ -25,6 +35,8 @@ typedef struct {
   kk_status (*multiply)(kk_context *ctx, const kk_product *product);
   /* The product with the transpose, by adding row after row into y. NULL where that cannot be repeatable and fast. */
   void (*scatter)(const kk_product *product, bool conjugate);
+  /* NULL where sweeps over a packed form do better. It takes scratch memory as large as X. */
+  kk_status (*multiply_block)(kk_context *ctx, const kk_block_product *product);
   /* Fills row_start, col and source of the transpose. Its rows come out sorted. */
   kk_status (*transpose)(kk_context *ctx, const kk_csr *a, const kk_rearranged *transposed);
   /* The fixed cost of packing, as the entries that products must have read before packing can save as much. */

@@ -285,6 +285,26 @@ kk_status kk_csr_multiply(kk_context *ctx, const kk_csr *a, kk_real alpha, const
   return KK_OPS(ctx, kk_csr_ops)->multiply(ctx, &(kk_product){*a, NULL, 0, alpha, x, z, y});
 }
 
+/* Multiplies as many leading columns as suit the back end's block product on CSR. With few entries for each row and column,
+   rearranging the vectors would cost more than it saves. */
+static kk_status multiply_panels(const kk_matrix *m, kk_block_product product, kk_int columns, int64_t *done)
+{
+  enum { LEAST_COLUMNS = 4, LEAST_ENTRIES = 5 };
+  const kk_csr_ops *ops = KK_OPS(m->ctx, kk_csr_ops);
+  if (!ops->multiply_block || !m->a.nnz ||
+      m->a.nnz / (m->scattered ? 2 : LEAST_ENTRIES) < (int64_t)m->a.rows + m->a.cols)
+    return KK_SUCCESS;
+  for (; columns - *done >= LEAST_COLUMNS; *done += product.columns) {
+    kk_block_product part = product;
+    part.columns = product.columns = (int)kk_min(KK_MAX_COLUMNS, columns - *done);
+    part.x += *done * product.ldx;
+    part.y += *done * product.ldy;
+    const kk_status status = ops->multiply_block(m->ctx, &part);
+    if (status != KK_SUCCESS) return status == KK_ERROR_MEMORY ? KK_SUCCESS : status;
+  }
+  return KK_SUCCESS;
+}
+
 kk_status kk_matrix_multiply_block(kk_matrix *m, kk_op op, kk_int columns, const kk_scalar *x, int64_t ldx, bool add,
                                    kk_scalar *y, int64_t ldy)
 {
@@ -296,11 +316,14 @@ kk_status kk_matrix_multiply_block(kk_matrix *m, kk_op op, kk_int columns, const
   KK_TRY(check_vectors(m->ctx, &m->a, op, x, y));
   kk_matrix *plain = NULL;
   KK_TRY(operand(m, op, false, &plain));
+  int64_t done = 0;
+  if (plain) KK_TRY(multiply_panels(plain, (kk_block_product){plain->a, 0, add, x, y, ldx, ldy}, columns, &done));
+  if (done == columns) return KK_SUCCESS;
   if (plain && add && columns > 1) KK_TRY(list_nonempty_rows(plain));
-  if (plain && packing_due(plain, columns)) KK_TRY(pack(plain, columns));
+  if (plain && packing_due(plain, columns - done)) KK_TRY(pack(plain, columns - done));
 
   const bool together = plain && is_packed(plain) && !(add && plain->nonempty) && !kk_packed_scattered(&plain->packed);
-  for (int64_t c = 0; c < columns; c += together ? KK_MAX_COLUMNS : 1) {
+  for (int64_t c = done; c < columns; c += together ? KK_MAX_COLUMNS : 1) {
     const kk_scalar *xc = x ? x + c * ldx : NULL;
     kk_scalar       *yc = y ? y + c * ldy : NULL;
     if (!together) {

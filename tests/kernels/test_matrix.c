@@ -98,6 +98,27 @@ static void random_shapes(kk_context *ctx)
   }
 }
 
+static bool most_entries(kk_int i, kk_int j, void *data)
+{
+  (void)data;
+  return i % 50 != 7 && (i + 3 * j) % 5;
+}
+
+/* Rows long enough for the panels of a CPU; the last block is large enough to be streamed. */
+static void wide_blocks(kk_context *ctx)
+{
+  const kk_int sizes[] = {129, 1000, 100000};
+  for (int k = 0; k < 3; k++) {
+    kk_csr     host = test_csr_from(sizes[k], sizes[k] - 3, 9, most_entries, NULL), a = test_upload_csr(ctx, &host);
+    kk_matrix *m = NULL;
+    CHECK_OK(kk_matrix_create(ctx, &a, &m));
+    for (kk_int columns = k < 2 ? 3 : 16; columns < (k < 2 ? 38 : 17); columns += 3)
+      check_block(ctx, m, &host, k == 1 ? KK_CONJUGATE_TRANSPOSE : KK_NO_TRANSPOSE, columns, columns % 4 == 1);
+    kk_matrix_destroy(m);
+    test_free_csr(ctx, &a), test_free_csr(NULL, &host);
+  }
+}
+
 /* An Inf in x reaches the rows that store its column, and no other. */
 static void padding_takes_no_part(kk_context *ctx)
 {
@@ -227,6 +248,7 @@ int main(void)
 {
   test_on_every_context(every_form);
   test_on_every_context(random_shapes);
+  test_on_every_context(wide_blocks);
   test_on_every_context(padding_takes_no_part);
   test_on_every_context(rounds_if_allowed);
   test_on_every_context(survives_failed_allocations);

@@ -5,7 +5,8 @@
 #include "backend.h"
 #include <string.h>
 
-enum { KK_LINE = 64 };
+/* A result larger than KK_STREAMED_BYTES would not stay in the caches. */
+enum { KK_LINE = 64, KK_STREAMED_BYTES = 12 << 20 };
 
 /* Asks for the cache lines of some bytes from an offset in an array, which may lie beyond its end. */
 KK_INLINE void kk_prefetch(const void *array, int64_t offset, int64_t bytes)

@@ -102,4 +102,4 @@ static kk_status transpose(kk_context *ctx, const kk_csr *a, const kk_rearranged
   return status;
 }
 
-KK_CUDA_TABLE(kk_csr_ops) = {multiply, nullptr, transpose, 100000000, 1000000, 128, 0, false, 8192};
+KK_CUDA_TABLE(kk_csr_ops) = {multiply, nullptr, nullptr, transpose, 100000000, 1000000, 128, 0, false, 8192};

@@ -1,5 +1,6 @@
 /* Products from plain CSR arrays, and the transposed pattern. */
 #include "csr.h"
+#include "cpu/panel.h"
 #include "cpu/row_dot.h"
 #include "cpu/stream.h"
 #include "cpu/team.h"
@@ -62,6 +63,37 @@ static kk_status multiply(kk_context *ctx, const kk_product *product)
 {
   kk_product job = *product;
   kk_team_run(ctx, (int64_t)job.a.nnz + (job.list ? 0 : job.a.rows), multiply_share, &job);
+  return KK_SUCCESS;
+}
+
+typedef struct {
+  kk_block_product product;
+  int              width;
+  kk_scalar       *panel;
+} panel_job;
+
+KK_INLINE void panel_steps(const panel_job *job, int width, kk_team team)
+{
+  const kk_block_product product = job->product;
+  kk_panel_fill(&product, width, kk_team_share(team, team.rank, product.a.cols),
+                kk_team_share(team, team.rank + 1, product.a.cols), job->panel);
+  kk_team_barrier(team);
+  kk_panel_multiply(&product, width, first_row(&product.a, team, team.rank), first_row(&product.a, team, team.rank + 1),
+                    job->panel);
+}
+
+static void panel_share(void *argument, kk_team team)
+{
+  const panel_job *job = argument;
+  if (job->width == KK_MAX_COLUMNS) panel_steps(job, KK_MAX_COLUMNS, team);
+  else panel_steps(job, KK_MAX_COLUMNS / 2, team);
+}
+
+static kk_status multiply_block(kk_context *ctx, const kk_block_product *product)
+{
+  panel_job job = {*product, product->columns > KK_MAX_COLUMNS / 2 ? KK_MAX_COLUMNS : KK_MAX_COLUMNS / 2, NULL};
+  KK_TRY(kk_scratch(ctx, (size_t)product->a.cols * (size_t)job.width * sizeof(kk_scalar), &job.panel));
+  kk_team_run(ctx, 4 * (int64_t)product->a.nnz, panel_share, &job);
   return KK_SUCCESS;
 }
 
@@ -155,4 +187,5 @@ static kk_status transpose(kk_context *ctx, const kk_csr *a, const kk_rearranged
   return KK_SUCCESS;
 }
 
-KK_ISA_TABLE(kk_csr_ops) = {multiply, scatter, transpose, 100000, 0, INT64_MAX, 400000, true, INT64_MAX};
+KK_ISA_TABLE(kk_csr_ops) = {multiply, scatter,   multiply_block, transpose, 100000,
+                            0,        INT64_MAX, 400000,         true,      INT64_MAX};

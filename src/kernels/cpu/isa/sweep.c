@@ -8,7 +8,7 @@
 #include "cpu/team.h"
 
 /* A run is what a sweep does at a time, in slices. A group is the diagonals that it reads side by side. */
-enum { RUN = 16, GROUP = 14, MAX_STAGGERED = 4, STREAMED_BYTES = 12 << 20 };
+enum { RUN = 16, GROUP = 14, MAX_STAGGERED = 4 };
 
 /* The products of n rows from row i, in whole slices. */
 static __attribute__((noinline)) void multiply_diagonals(const kk_sweep *sweep, int64_t i, int64_t n,
@@ -82,7 +82,7 @@ static bool streams(const kk_sweep *sweep)
   bool read = sweep->add || sweep->x == sweep->y;
   for (int t = 0; t < KK_MAX_TERMS; t++) read = read || sweep->term[t].v == sweep->y;
   return !read &&
-         (sweep->last - sweep->first) * kk_max(1, sweep->columns) * (int64_t)sizeof(kk_scalar) > STREAMED_BYTES;
+         (sweep->last - sweep->first) * kk_max(1, sweep->columns) * (int64_t)sizeof(kk_scalar) > KK_STREAMED_BYTES;
 }
 
 /* If final, no sweep is about to read the results. */
