@@ -3,6 +3,7 @@ if(NOT KK_PETSC)
   return()
 endif()
 set(here ${CMAKE_CURRENT_LIST_DIR}/tools)
+kk_add_test(tools_manual 1 ${here}/manual.sh ${PROJECT_SOURCE_DIR})
 set(try $<TARGET_FILE:petsckk-try>)
 
 add_executable(tools_readers tools/test_readers.c tools/fuzz_readers.c)
