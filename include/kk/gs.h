@@ -25,6 +25,7 @@ typedef struct {
   kk_real inner_damping; /* 0 for min(1, 2 / lambda_max(D^-1 A)) */
   kk_int  block;         /* D is made of dense blocks of this order */
   bool    compact; /* a symmetric sweep gives the forward half's result to the backward half in place of a residual */
+  bool    one_way; /* a hint that sweeps will mostly be forward or backward */
 } kk_gs_options;
 
 typedef struct {

@@ -64,7 +64,9 @@ kk_status kk_gs_update_split(kk_gs *gs, const kk_csr *a)
   gs->info.bad_row       = gs->split.bad_row;
   gs->info.bytes         = kk_split_bytes(&gs->split);
 
-  if (status == KK_SUCCESS) kk_packed_describe(&gs->split.part[KK_LOWER], gs->info.form, sizeof(gs->info.form));
+  if (status == KK_SUCCESS)
+    kk_packed_describe(gs->split.root ? &gs->split.mirrored : &gs->split.part[KK_LOWER], gs->info.form,
+                       sizeof(gs->info.form));
   return status;
 }
 

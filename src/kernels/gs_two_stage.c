@@ -22,9 +22,13 @@ enum { U, R, SCALED, INNER };
 
 static kk_status update(kk_gs *gs)
 {
-  const int sweeps = gs->options.inner_sweeps;
+  const int sweeps     = gs->options.inner_sweeps;
+  gs->split.may_mirror = sweeps && !gs->options.compact && !gs->options.one_way;
   KK_TRY(kk_gs_update_split(gs, &gs->a));
-  gs->work_length = kk_slices(gs->a.rows) * KK_SLICE * (sweeps > 1 ? INNER + 2 : gs->split.block > 1 ? INNER : SCALED);
+  gs->work_length = kk_slices(gs->a.rows) * KK_SLICE *
+                    (sweeps > 1                              ? INNER + 2
+                     : gs->split.block > 1 || gs->split.root ? INNER
+                                                             : SCALED);
 
   gs->info.damping = gs->options.inner_damping;
   return gs->info.damping > 0 ? KK_SUCCESS : choose_damping(gs);
@@ -63,7 +67,7 @@ static void add_sweep(plan *p, kk_sweep sweep)
   const kk_split *split = &p->gs->split;
   const bool      final = !sweep.y;
   if (split->block == 1 && final) {
-    sweep.scale = split->inverse;
+    sweep.scale = split->root ? split->root : split->inverse;
     sweep.add   = p->request->add;
     sweep.y     = p->request->x;
   } else if (split->block > 1 && sweep.a[0]) {
@@ -105,20 +109,25 @@ static kk_status apply(kk_gs *gs, const kk_gs_request *request)
   p.request = request;
   p.ld      = kk_slices(gs->a.rows) * KK_SLICE;
   kk_queue_start(gs->ctx, &p.queue);
+  const kk_scalar *b = request->b;
+  if (gs->split.root) {
+    enqueue(&p, (kk_sweep){.term = {term(&p, 1, b)}, .scale = gs->split.root, .y = work(&p, SCALED)});
+    b = work(&p, SCALED);
+  }
   if (request->direction == KK_SYMMETRIC && gs->options.compact) {
-    add_half_sweep(&p, KK_LOWER, omega, request->b, NULL, work(&p, R));
+    add_half_sweep(&p, KK_LOWER, omega, b, NULL, work(&p, R));
     add_half_sweep(&p, KK_UPPER, 2 - omega, work(&p, R), NULL, NULL);
   } else if (request->direction == KK_SYMMETRIC) {
     /* The last pass reads u only in the row that it writes. */
     kk_scalar *u = request->add || gs->split.block > 1 ? work(&p, U) : request->x, *r = work(&p, R);
-    add_half_sweep(&p, KK_LOWER, omega, request->b, NULL, u);
+    add_half_sweep(&p, KK_LOWER, omega, b, NULL, u);
     add_sweep(&p, (kk_sweep){.a     = {&gs->split.part[KK_LOWER], &gs->split.part[KK_UPPER]},
                              .alpha = -1,
                              .x     = u,
-                             .term  = {term(&p, 1, request->b), term(&p, -1, u)},
+                             .term  = {term(&p, 1, b), term(&p, -1, u)},
                              .y     = r});
     add_half_sweep(&p, KK_UPPER, omega, r, u, NULL);
-  } else add_half_sweep(&p, request->direction == KK_FORWARD ? KK_LOWER : KK_UPPER, omega, request->b, NULL, NULL);
+  } else add_half_sweep(&p, request->direction == KK_FORWARD ? KK_LOWER : KK_UPPER, omega, b, NULL, NULL);
   return kk_queue_flush(&p.queue);
 }
 

@@ -67,6 +67,12 @@ KK_INLINE uint64_t kk_symmetry_share(const kk_diagonals *form, int d, int64_t i,
   return kk_is_zero(value) ? 0 : lower ? -hash : hash;
 }
 
+/* The factor of entry (i, j) of a scaled matrix on diagonals. */
+KK_INLINE kk_scalar kk_diagonals_factor(const kk_diagonals *form, const kk_scalar *scale, int64_t i, int64_t j)
+{
+  return form->mirrored ? kk_re(scale[i]) * scale[j] : scale[j];
+}
+
 /* The diagonal of the given offset, from d on; count if there is none. */
 KK_INLINE int kk_find_diagonal(const kk_diagonals *form, int d, int64_t offset)
 {

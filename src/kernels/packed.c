@@ -43,7 +43,7 @@ static kk_status create(kk_context *ctx, const kk_rows *a, int allowed, kk_packe
     packed->cols   = a->cols;
     packed->nnz    = a->nnz;
     packed->narrow = !KK_SINGLE && (allowed & KK_PACK_NARROW);
-    if (allowed & KK_PACK_DIAGONALS) KK_TRY(kk_diagonals_lay_out(ctx, a, allowed & KK_PACK_MIRROR, packed));
+    if (allowed & KK_PACK_DIAGONALS) KK_TRY(kk_diagonals_lay_out(ctx, a, allowed, packed));
     if (!packed->val && (allowed & KK_PACK_ONLY_DIAGONALS)) return KK_SUCCESS;
     if (!packed->val) KK_TRY(kk_jagged_lay_out(ctx, a, packed));
     KK_TRY(fill(ctx, a, packed, true, found));

@@ -30,7 +30,7 @@ typedef uint16_t kk_high_bits;
 #endif
 
 /* What gets packed: row i is positions begin[i] to end[i] of col and val, with column j multiplied by scale[j] unless
-   scale is NULL. The arrays are borrowed, in the context's memory. */
+   scale is NULL; in a mirrored form, so is row j. The arrays are borrowed, in the context's memory. */
 typedef struct {
   kk_int           rows, cols, nnz;
   const kk_int    *begin, *end, *col;
@@ -136,7 +136,13 @@ typedef struct {
 } kk_packed;
 
 /* What a packed form may use. */
-enum { KK_PACK_DIAGONALS = 1, KK_PACK_MIRROR = 2, KK_PACK_NARROW = 4, KK_PACK_ONLY_DIAGONALS = 8 };
+enum {
+  KK_PACK_DIAGONALS      = 1,
+  KK_PACK_MIRROR         = 2,
+  KK_PACK_NARROW         = 4,
+  KK_PACK_ONLY_DIAGONALS = 8,
+  KK_PACK_ONLY_MIRROR    = 16
+};
 
 /* Packs a into a zeroed or cleared object, which stays clear on failure, or if no allowed form suits. If a value does not fit narrow storage, fits
    comes back false and the form must not be used. fits may be NULL without KK_PACK_NARROW. */
@@ -146,13 +152,16 @@ KK_INTERN kk_status kk_packed_refresh(kk_context *ctx, const kk_rows *a, kk_pack
 KK_INTERN void      kk_packed_clear(kk_context *ctx, kk_packed *packed);
 KK_INTERN void      kk_packed_describe(const kk_packed *packed, char *text, size_t length);
 
+/* A strict triangle of a mirrored form with a main diagonal. It borrows the values, and must not be cleared. */
+KK_INTERN kk_packed kk_mirrored_triangle(const kk_packed *whole, kk_uplo uplo);
+
 /* The rows with more than `length` entries, ascending, in the context's memory. The caller frees the list. */
 KK_INTERN kk_status kk_rows_longer_than(kk_context *ctx, const kk_rows *a, kk_int length, kk_span **list,
                                         kk_int *count);
 
 /* Between packed.c and the files of the two forms. A layout by diagonals leaves val NULL if a does not suit it. */
 KK_INTERN kk_status kk_packed_alloc(kk_context *ctx, int64_t count, size_t size, kk_packed *packed, void *pointer);
-KK_INTERN kk_status kk_diagonals_lay_out(kk_context *ctx, const kk_rows *a, bool mirror, kk_packed *packed);
+KK_INTERN kk_status kk_diagonals_lay_out(kk_context *ctx, const kk_rows *a, int allowed, kk_packed *packed);
 KK_INTERN kk_status kk_jagged_lay_out(kk_context *ctx, const kk_rows *a, kk_packed *packed);
 
 /* The largest |column - row| that a sweep reads, apart from long rows. */

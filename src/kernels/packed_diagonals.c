@@ -46,15 +46,16 @@ static bool symmetric_offsets(const kk_diagonals *form)
   return true;
 }
 
-kk_status kk_diagonals_lay_out(kk_context *ctx, const kk_rows *a, bool mirror, kk_packed *packed)
+kk_status kk_diagonals_lay_out(kk_context *ctx, const kk_rows *a, int allowed, kk_packed *packed)
 {
   if (a->nnz > (int64_t)a->rows * KK_MAX_DIAGONALS) return KK_SUCCESS;
-  kk_diagonals form  = {0};
-  kk_tally     found = {0};
-  mirror             = mirror && a->rows == a->cols && !a->scale;
+  kk_diagonals form   = {0};
+  kk_tally     found  = {0};
+  const bool   mirror = (allowed & KK_PACK_MIRROR) && a->rows == a->cols;
   KK_TRY(sample_rows(ctx, a, mirror, &form, &found));
   if (found.flags & KK_FOUND_STRAY) return KK_SUCCESS;
   if (mirror && !found.flags && symmetric_offsets(&form)) form.mirrored = form.count / 2;
+  if (!form.mirrored && (allowed & KK_PACK_ONLY_MIRROR)) return KK_SUCCESS;
 
   /* Padding may add what the indices of CSR take; twice that where half of the values are saved. */
   const int64_t padded = (int64_t)form.count * a->rows;
@@ -67,4 +68,18 @@ kk_status kk_diagonals_lay_out(kk_context *ctx, const kk_rows *a, bool mirror, k
   const int64_t count  = KK_SLICE + (form.count - form.mirrored) * form.stride;
   KK_TRY(kk_packed_alloc(ctx, count, kk_packed_value_size(packed), packed, &packed->val));
   return kk_fill_bytes(ctx, 0, count, kk_packed_value_size(packed), packed->val);
+}
+
+/* The values start where kk_diagonal_position() then finds those of the whole. */
+kk_packed kk_mirrored_triangle(const kk_packed *whole, kk_uplo uplo)
+{
+  kk_packed     part = *whole;
+  kk_diagonals *form = &part.diagonals;
+  const int     half = form->mirrored, skipped = uplo == KK_LOWER ? half + 1 : 1;
+  if (uplo == KK_UPPER) memcpy(form->offset, whole->diagonals.offset + half + 1, (size_t)half * sizeof(*form->offset));
+  form->count    = half;
+  form->mirrored = uplo == KK_LOWER ? half : 0;
+  part.val       = (char *)whole->val + skipped * form->stride * (int64_t)kk_packed_value_size(whole);
+  part.bytes     = 0;
+  return part;
 }

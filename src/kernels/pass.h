@@ -16,6 +16,7 @@ typedef enum {
   KK_PASS_DESCENTS,    /* for each entry and each row: sum counts the entries that are out of order */
   KK_PASS_SPLIT,       /* for each row: find where L ends and U begins; the sums count them, and max names a bad row */
   KK_PASS_DIAGONAL,    /* for each row: invert the diagonal; max names a zero */
+  KK_PASS_ROOT,        /* for each row: the root of the inverse diagonal; flags if that is not positive */
   KK_PASS_BLOCKS,      /* for each diagonal block: factor it; max names a zero pivot */
   KK_PASS_WEIGHTS,     /* for each row: the scaling and the first vector of the Arnoldi process */
   KK_PASS_PERMUTE,     /* for each row of a permuted matrix: its columns, and where its values come from */
@@ -85,7 +86,7 @@ typedef struct {
       const kk_int *name;    /* NULL, or each row's number in reports; negative for an empty row that only pads */
       kk_rows       outside; /* adds to the diagonal, by the rows' names, if it has rows */
       kk_int       *lower_end, *upper_begin;
-      kk_scalar    *inverse;
+      kk_scalar    *inverse, *root;
       kk_scalar    *factors, *pivots; /* block * block a block: P B^T = L U and P, by columns */
     } split;
     struct {

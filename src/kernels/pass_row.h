@@ -52,6 +52,9 @@ KK_INLINE void kk_pass_item(kk_pass pass, const kk_pass_job *job, int64_t item, 
   case KK_PASS_DIAGONAL:
     kk_pass_diagonal(job, item, tally);
     break;
+  case KK_PASS_ROOT:
+    kk_pass_root(job, item, tally);
+    break;
   case KK_PASS_BLOCKS:
     kk_pass_block(job, item, tally);
     break;

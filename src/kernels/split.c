@@ -2,26 +2,37 @@
 #include "split.h"
 #include "pass.h"
 #include <kk/dense.h>
+#include <string.h>
+
+static void clear_mirrored(kk_context *ctx, kk_split *split)
+{
+  if (split->root) memset(split->part, 0, sizeof(split->part));
+  kk_packed_clear(ctx, &split->mirrored);
+  kk_free(ctx, split->root);
+  split->root = NULL;
+}
 
 void kk_split_clear(kk_context *ctx, kk_split *split)
 {
+  clear_mirrored(ctx, split);
   kk_packed_clear(ctx, &split->part[KK_LOWER]);
   kk_packed_clear(ctx, &split->part[KK_UPPER]);
   kk_packed_clear(ctx, &split->blocks);
   kk_free(ctx, split->lower_end);
   kk_free(ctx, split->inverse);
-  *split = (kk_split){.block    = split->block,
-                      .narrow   = split->narrow,
-                      .jagged   = split->jagged,
-                      .unpacked = split->unpacked,
-                      .name     = split->name,
-                      .bad_row  = split->bad_row};
+  *split = (kk_split){.block      = split->block,
+                      .narrow     = split->narrow,
+                      .jagged     = split->jagged,
+                      .may_mirror = split->may_mirror,
+                      .unpacked   = split->unpacked,
+                      .name       = split->name,
+                      .bad_row    = split->bad_row};
 }
 
 int64_t kk_split_bytes(const kk_split *split)
 {
-  return split->part[KK_LOWER].bytes + split->part[KK_UPPER].bytes + split->blocks.bytes +
-         split->rows * (2 * (int64_t)sizeof(kk_int) + split->block * (int64_t)sizeof(kk_scalar));
+  return split->part[KK_LOWER].bytes + split->part[KK_UPPER].bytes + split->blocks.bytes + split->mirrored.bytes +
+         split->rows * (2 * (int64_t)sizeof(kk_int) + (split->block + !!split->root) * (int64_t)sizeof(kk_scalar));
 }
 
 static kk_status check_rows(kk_context *ctx, kk_tally found, kk_status status, const char *fault, kk_split *split)
@@ -124,6 +135,31 @@ static kk_status pack_triangles(kk_context *ctx, kk_rows a, bool narrow, kk_spli
   return pack_triangle(ctx, a, KK_LOWER, jagged, split, fits);
 }
 
+/* Leaves root NULL if the matrix does not suit. With few diagonals, scaling b would cost more than the mirror saves. */
+static kk_status pack_mirrored(kk_context *ctx, kk_pass_job *job, kk_split *split)
+{
+  enum { LEAST_MEAN = 16, FORM = KK_PACK_DIAGONALS | KK_PACK_MIRROR | KK_PACK_ONLY_DIAGONALS | KK_PACK_ONLY_MIRROR };
+  const bool separate = split->part[KK_LOWER].val && !split->root;
+  if (separate || split->block > 1 || job->split.outside.nnz || job->a.nnz / LEAST_MEAN <= split->rows) {
+    clear_mirrored(ctx, split);
+    return KK_SUCCESS;
+  }
+  kk_tally found;
+  if (!split->root) KK_TRY(kk_alloc(ctx, split->rows, sizeof(kk_scalar), &split->root));
+  job->split.root = split->root;
+  KK_TRY(kk_pass_run(ctx, KK_PASS_ROOT, job, split->rows, &found));
+  kk_rows a    = job->a;
+  bool    fits = !found.flags;
+  a.scale      = split->root;
+  if (fits && split->mirrored.val) KK_TRY(kk_packed_refresh(ctx, &a, &split->mirrored, &fits));
+  else if (fits)
+    KK_TRY(kk_packed_create(ctx, &a, FORM | (split->narrow ? KK_PACK_NARROW : 0), &split->mirrored, &fits));
+  if (!fits || !split->mirrored.by_diagonals || !split->mirrored.diagonals.mirrored) clear_mirrored(ctx, split);
+  for (kk_uplo uplo = KK_LOWER; split->root && uplo <= KK_UPPER; uplo++)
+    split->part[uplo] = kk_mirrored_triangle(&split->mirrored, uplo);
+  return KK_SUCCESS;
+}
+
 static kk_status update(kk_context *ctx, const kk_csr *a, const kk_csr *outside, kk_split *split)
 {
   kk_pass_job job  = {.a     = kk_rows_of(a),
@@ -132,7 +168,8 @@ static kk_status update(kk_context *ctx, const kk_csr *a, const kk_csr *outside,
   if (outside) job.split.outside = kk_rows_of(outside);
   if (!split->inverse) KK_TRY(analyse(ctx, &job, split));
   KK_TRY(split->block == 1 ? invert_diagonal(ctx, &job, split) : invert_blocks(ctx, &job, split));
-  if (!split->unpacked) KK_TRY(pack_triangles(ctx, job.a, split->narrow, split, &fits));
+  if (split->may_mirror) KK_TRY(pack_mirrored(ctx, &job, split));
+  if (!split->unpacked && !split->root) KK_TRY(pack_triangles(ctx, job.a, split->narrow, split, &fits));
   if (fits) return KK_SUCCESS;
   kk_packed_clear(ctx, &split->part[KK_LOWER]);
   kk_packed_clear(ctx, &split->part[KK_UPPER]);

@@ -77,6 +77,14 @@ KK_INLINE void kk_pass_diagonal(const kk_pass_job *job, int64_t i, kk_tally *tal
   if (others > (kk_real)1.0001 * kk_abs(d)) tally->flags |= KK_FOUND_UNDOMINATED;
 }
 
+KK_INLINE void kk_pass_root(const kk_pass_job *job, int64_t i, kk_tally *tally)
+{
+  const kk_scalar inverse = job->split.inverse[i];
+  if (kk_re(inverse) > 0 && kk_re(inverse) < INFINITY && kk_im(inverse) == 0)
+    job->split.root[i] = kk_make(KK_MATH(sqrt)(kk_re(inverse)), 0);
+  else tally->flags |= KK_FOUND_MISFIT;
+}
+
 KK_INLINE void kk_swap_rows(kk_scalar *a, int64_t n, int64_t one, int64_t other)
 {
   for (int64_t c = 0; c < n; c++) {

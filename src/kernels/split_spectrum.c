@@ -33,9 +33,13 @@ static kk_real spectral_radius(hessenberg h, int n)
 static kk_status multiply(kk_context *ctx, const kk_split *split, const kk_pass_job *job, kk_real c, const kk_scalar *v,
                           kk_scalar *u, kk_scalar *x, kk_scalar *w)
 {
-  const kk_int n         = split->rows;
-  kk_sweep     sweeps[3] = {{.term = {{c, v, 0}}, .scale = job->weights.root, .y = u, .last = n}};
-  int          count     = 1;
+  const kk_int n = split->rows;
+  if (split->root) {
+    const kk_sweep sweep = {.a = {&split->mirrored}, .alpha = c, .x = v, .y = w, .last = n};
+    return kk_sweep_run(ctx, &sweep, 1);
+  }
+  kk_sweep sweeps[3] = {{.term = {{c, v, 0}}, .scale = job->weights.root, .y = u, .last = n}};
+  int      count     = 1;
   if (split->block > 1) sweeps[count++] = (kk_sweep){.a = {&split->blocks}, .alpha = 1, .x = u, .y = x, .last = n};
   sweeps[count++] = (kk_sweep){.a     = {&split->part[KK_LOWER], &split->part[KK_UPPER]},
                                .alpha = 1,

@@ -24,6 +24,7 @@ static PetscErrorCode Create(PC pc, kk_context *ctx)
   kk_gs_options options = s->options;
 
   PetscFunctionBegin;
+  options.one_way = s->direction != PETSCKK_SYMMETRIC || s->l1; /* as under kksmooth */
   if (options.block == PETSC_DECIDE) PetscCall(MatGetBlockSize(pc->pmat, &options.block));
   if (!s->record) PetscCall(KKRecordOpen(TypeOf(pc), (PetscObject)pc, &s->record));
   PetscCallKK(ctx, kk_gs_create(ctx, &options, &s->gs));

@@ -178,6 +178,51 @@ static void random_cases(kk_context *ctx)
   free(m);
 }
 
+static bool in_band(kk_int i, kk_int j, void *data)
+{
+  (void)data;
+  return i == j || (i + j) % 13;
+}
+
+/* A symmetric band is stored as one triangle, until its values lose their symmetry or the diagonal its sign. */
+static void symmetric_bands(kk_context *ctx)
+{
+  dense *m = test_calloc(1, sizeof(*m));
+  for (int trial = 0; trial < 12; trial++) {
+    const kk_int  n       = MAX_ROWS - trial;
+    kk_gs_options options = kk_gs_defaults();
+    options.precision     = (kk_precision)(trial % 2);
+    options.inner_sweeps  = 1 + trial / 8;
+    options.omega         = trial % 4 < 2 ? 1 : (kk_real)1.2;
+    kk_csr     host = test_csr_from(n, n, 12, in_band, NULL), a = test_upload_csr(ctx, &host);
+    kk_scalar *val = (kk_scalar *)host.val;
+    kk_gs     *gs  = NULL;
+    CHECK_OK(kk_gs_create(ctx, &options, &gs));
+    for (int round = 0; round < 3; round++) {
+      kk_scalar *shared = test_random_vector(2 * n);
+      for (kk_int i = 0; i < n; i++)
+        for (kk_int p = host.row_start[i]; p < host.row_start[i + 1]; p++) {
+          val[p] = host.col[p] == i ? kk_make((kk_real)(8 + i % 5), 0) : shared[i + host.col[p]];
+          if (round == 2 && i == 40 && host.col[p] == i + trial % 3) val[p] = -val[p];
+        }
+      free(shared);
+      CHECK_OK(kk_copy(ctx, val, a.nnz, sizeof(*val), (kk_scalar *)a.val));
+      CHECK_OK(kk_gs_setup(gs, &a, NULL, round));
+      const kk_gs_info info = kk_gs_describe(gs);
+      CHECK(!strstr(info.form, "one triangle") == (round == 2), "round %d has the form '%s'", round, info.form);
+      make_dense(&host, NULL, options, m);
+      m->gamma = info.damping;
+      for (kk_direction direction = KK_SYMMETRIC; direction <= KK_BACKWARD; direction++) {
+        check_sweep(ctx, gs, m, direction, test_random_below(2) ? 1 : 10, test_random_below(2));
+        check_transpose(ctx, gs, n, KK_CONJUGATE_TRANSPOSE, direction, FLT_EPSILON);
+      }
+    }
+    kk_gs_destroy(gs);
+    test_free_csr(ctx, &a), test_free_csr(NULL, &host);
+  }
+  free(m);
+}
+
 /* Copies of a small matrix down the diagonal. NAN stands for an entry that is not stored. */
 static kk_csr tiled(kk_context *ctx, kk_int size, const double *entries, kk_int copies)
 {
@@ -354,6 +399,7 @@ int main(void)
   test_on_every_context(bad_diagonals_and_damping);
   test_on_every_context(refuses_unsorted_rows);
   test_on_every_context(random_cases);
+  test_on_every_context(symmetric_bands);
   test_on_every_context(agrees_with_one_thread);
   test_on_every_context(survives_failed_allocations);
   return 0;

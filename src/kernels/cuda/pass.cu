@@ -42,7 +42,8 @@ static __global__ void fill_diagonals_kernel(const __grid_constant__ kk_pass_job
     const bool    known = !job.first && end - begin == form->count;
     int           d     = static_cast<int>(threadIdx.x % ROW_LANES);
     for (int64_t p = begin + d; p < end; p += ROW_LANES, d += ROW_LANES) {
-      const kk_scalar value = kk_rows_value(a, p);
+      const kk_scalar value =
+          a->scale ? kk_mul(a->val[p], kk_diagonals_factor(form, a->scale, i, a->col[p])) : a->val[p];
       if (!known) d = kk_find_diagonal(form, d, a->col[p] - i);
       if (d == form->count || (job.first && p > begin && a->col[p - 1] >= a->col[p])) {
         tally.flags |= KK_FOUND_STRAY;

@@ -68,23 +68,29 @@ template <bool NARROW> static kk_status choose(kk_context *ctx, diagonals_job &j
   else return launch<false, 1, 1, 7, 5>(ctx, job);
 }
 
-/* A diagonal and its mirror image are neighbours in the list, so that the second reading finds them in L2. */
-static void list_diagonals(const kk_packed *a, diagonals_job *job)
+static void list_diagonal(const kk_packed *a, int d, diagonals_job *job)
 {
-  const kk_diagonals *form = &a->diagonals;
-  job->cols                = a->cols;
-  for (int k = 0; k < form->count; k++) {
-    const int d             = !form->mirrored ? k : k % 2 ? form->count - 1 - k / 2 : k / 2;
-    job->offset[job->count] = form->offset[d];
-    job->val[job->count++] =
-        static_cast<const char *>(a->val) + kk_diagonal_position(form, d, 0) * kk_packed_value_size(a);
+  job->cols               = a->cols;
+  job->offset[job->count] = a->diagonals.offset[d];
+  job->val[job->count++] =
+      static_cast<const char *>(a->val) + kk_diagonal_position(&a->diagonals, d, 0) * kk_packed_value_size(a);
+}
+
+/* A diagonal and its mirror image, in the same matrix or the other, are neighbours in the list, so that the second reading
+   finds them in L2. */
+static void list_diagonals(const kk_packed *const a[2], diagonals_job *job)
+{
+  const int  first = a[0] ? a[0]->diagonals.count : 0, count = first + (a[1] ? a[1]->diagonals.count : 0);
+  const bool paired = first && a[0]->diagonals.mirrored && a[0]->diagonals.mirrored < count;
+  for (int k = 0; k < count; k++) {
+    const int d = !paired ? k : k % 2 ? count - 1 - k / 2 : k / 2;
+    list_diagonal(a[d >= first], d >= first ? d - first : d, job);
   }
 }
 
 kk_status kk_sweep_diagonals(kk_context *ctx, kk_sweep_grid grid)
 {
   diagonals_job job = {grid, 0, 0, {}, {}};
-  for (const kk_packed *a : grid.sweep.a)
-    if (a) list_diagonals(a, &job);
+  list_diagonals(grid.sweep.a, &job);
   return job.count && grid.sweep.a[0]->narrow ? choose<!KK_SINGLE>(ctx, job) : choose<false>(ctx, job);
 }
