@@ -89,8 +89,9 @@ static PetscErrorCode RunTrials(const System *system, Progress *progress)
     const Trial *best  = ReportBest(trials, trial->ours, true);
     const double limit = PetscMin((double)settings->time_limit, best ? 1 + 4 * (best->setup + best->solve) : INFINITY);
 
-    PetscCall(PetscFPrintf(PETSC_COMM_WORLD, stderr, "[%u/%u] %s %s: ", trials->finished + 1, trials->count,
-                           trial->ours ? "petsckk" : "PETSc", trial->options));
+    /* mpiexec can splice an unfinished line into the other stream. */
+    PetscCall(PetscFPrintf(PETSC_COMM_WORLD, stderr, "[%u/%u] %s %s:%c", trials->finished + 1, trials->count,
+                           trial->ours ? "petsckk" : "PETSc", trial->options, settings->ranks > 1 ? '\n' : ' '));
     progress->running = true;
     alarm((unsigned)(1.5 * (double)settings->time_limit) + 5);
     PetscCall(TrialRun(settings, system, limit, trial));
