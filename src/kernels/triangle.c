@@ -158,7 +158,7 @@ static kk_status adopt(kk_context *ctx, kk_triangle *packed, kk_triangle *t)
                 ARRAY(schedule.task_start, s->tasks + (int64_t)1, sizeof(kk_int)),
                 ARRAY(schedule.needs, (int64_t)s->tasks * s->lines, sizeof(kk_int)),
                 ARRAY(schedule.shape, s->tasks, sizeof(*s->shape)),
-                ARRAY(schedule.by_level, s->level_slots, sizeof(kk_int))};
+                ARRAY(schedule.by_level, s->level_slots, sizeof(*s->by_level))};
 #undef ARRAY
   kk_status status = KK_SUCCESS;
   for (size_t k = 0; k < sizeof(arrays) / sizeof(*arrays); k++) {

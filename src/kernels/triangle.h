@@ -25,7 +25,7 @@ typedef struct {
   kk_int    tile;         /* consecutive rows in a piece; 0 on a CPU */
   double    microseconds; /* that a solve is expected to take */
   uint32_t *shape;        /* tasks: a byte for each kk_shape_part */
-  kk_int   *by_level;     /* level_slots: all positions by level, each level padded with -1; only for a factorization */
+  int32_t  *by_level;     /* level_slots: all positions by level, each level padded with -1; only for a factorization */
   int64_t   level_slots;
 } kk_schedule;
 

@@ -135,11 +135,11 @@ static kk_status list_by_level(const planner *p)
     next[level]         = s->level_slots;
     s->level_slots += slots;
   }
-  kk_status status = kk_alloc(p->ctx, s->level_slots, sizeof(kk_int), &s->by_level);
-  if (!status) status = kk_fill_bytes(p->ctx, 0xff, s->level_slots, sizeof(kk_int), s->by_level);
+  kk_status status = kk_alloc(p->ctx, s->level_slots, sizeof(*s->by_level), &s->by_level);
+  if (!status) status = kk_fill_bytes(p->ctx, 0xff, s->level_slots, sizeof(*s->by_level), s->by_level);
   for (kk_int task = 0; !status && task < s->tasks; task++) {
     int64_t *slot = &next[p->level[s->row[s->task_start[task]]]];
-    for (kk_int k = s->task_start[task]; k < s->task_start[task + 1]; k++) s->by_level[(*slot)++] = k;
+    for (kk_int k = s->task_start[task]; k < s->task_start[task + 1]; k++) s->by_level[(*slot)++] = (int32_t)k;
   }
   kk_free(p->ctx, next);
   return status;
@@ -162,6 +162,8 @@ static kk_status plan(planner *p, kk_int tile_limit, bool factor)
 {
   kk_schedule *s    = p->s;
   const kk_int rows = p->half->rows;
+  if (factor && rows != (int32_t)rows)
+    return kk_fail(p->ctx, KK_ERROR_TOO_LARGE, "a factorization on a GPU takes fewer than 2^31 rows");
   KK_TRY(choose_tile(p, tile_limit));
   KK_TRY(kk_alloc(p->ctx, rows, sizeof(kk_int), &s->row));
   KK_TRY(kk_half_sort(p->ctx, p->half, p->level, s->levels, s->tile, 1, s->row));
