@@ -67,7 +67,8 @@ string(JOIN " " flags ${PETSC_CFLAGS} ${mpi_flags} ${PETSC_LDFLAGS} ${MPI_C_LIBR
 string(JOIN "\n" arguments --sources=${KK_PETSC_SOURCES} --plugin=$<TARGET_FILE:petsckk> --cc=${CMAKE_C_COMPILER}
        --flags=${flags} --mpiexec=${MPIEXEC_EXECUTABLE} --work=${CMAKE_CURRENT_BINARY_DIR}/conformance)
 file(GENERATE OUTPUT conformance.args CONTENT "${arguments}")
-if(EXISTS "${KK_TEST_DATA}/conformance.tsv")
+# In single precision the printed residuals are rounding errors, and so do not agree.
+if(EXISTS "${KK_TEST_DATA}/conformance.tsv" AND NOT KK_SINGLE)
   kk_add_test(conformance 1 ${CMAKE_CURRENT_SOURCE_DIR}/conformance/compare.py ${KK_TEST_DATA}/conformance.tsv
               @conformance.args --least-served 35)
 endif()
