@@ -386,5 +386,6 @@ PetscErrorCode KKEnableMat(PetscBool on)
   }
   PetscCall(ToggleRoot());
   if (OnCUDA) PetscCall(KKMatGuardOrderings());
+  if (OnCUDA) PetscCall(KKMatPreferPetscFactors(on));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -27,7 +27,9 @@ PetscErrorCode (*KKMatParentProduct(Mat A))(Mat);
 #if KK_CUDA
 PetscErrorCode KKMatGuardHostValues(Mat A, PetscBool sequential, const struct _MatOps *parent);
 PetscErrorCode KKMatGuardOrderings(void);
+PetscErrorCode KKMatPreferPetscFactors(PetscBool on);
 #else
+  #define KKMatPreferPetscFactors(on) PETSC_SUCCESS
   #define KKMatGuardOrderings()                       PETSC_SUCCESS
   #define KKMatGuardHostValues(A, sequential, parent) PETSC_SUCCESS
 #endif

@@ -11,8 +11,8 @@ static PetscBool OnDevice(Vec v)
   return (PetscBool)(v->ops->getarrayandmemtype != NULL);
 }
 
-/* PETSc's own operations for a type. They come from an empty vector, which is too short to get ours. */
-static PetscErrorCode GetPetscOps(PetscBool device, PetscBool parallel, const struct _VecOps **own)
+/* They come from an empty vector, which does not get ours. */
+PetscErrorCode KKVecGetPetscOps(PetscBool device, PetscBool parallel, const struct _VecOps **own)
 {
   static const VecType  types[2][2] = {{VECSEQ, VECMPI}, {VECSEQCUDA, VECMPICUDA}};
   static struct _VecOps ops[2][2];
@@ -267,7 +267,7 @@ static PetscErrorCode Norm(Vec x, NormType type, int flags, PetscReal *norm)
     *norm = PetscSqrtReal(PetscRealPart(square));
     if (!OnDevice(x) || (PetscRealPart(square) >= least && *norm < PETSC_MAX_REAL)) PetscFunctionReturn(PETSC_SUCCESS);
   }
-  PetscCall(GetPetscOps(OnDevice(x), (PetscBool)((flags & ALL_RANKS) && x->map->size > 1), &own));
+  PetscCall(KKVecGetPetscOps(OnDevice(x), (PetscBool)((flags & ALL_RANKS) && x->map->size > 1), &own));
   PetscCall(own->norm(x, type, norm));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -320,12 +320,13 @@ PetscErrorCode KKVecTakeOver(Vec v)
   PetscBool             parallel;
 
   PetscFunctionBegin;
-  if (!v || v->ops->axpy == VecAXPY_KK || v->map->N < (OnDevice(v) ? 1 : (PetscInt64)LEAST_ENTRIES * v->map->size))
-    PetscFunctionReturn(PETSC_SUCCESS);
+  if (!v || v->ops->axpy == VecAXPY_KK || !v->map->N) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(KKVecGuardHostArray(v));
+  if (!OnDevice(v) && v->map->N < (PetscInt64)LEAST_ENTRIES * v->map->size) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(KKVecGetContext(v, &ctx));
   if (!ctx) PetscFunctionReturn(PETSC_SUCCESS);
   PetscCall(PetscObjectTypeCompareAny((PetscObject)v, &parallel, VECMPI, VECMPICUDA, ""));
-  PetscCall(GetPetscOps(OnDevice(v), parallel, &own));
+  PetscCall(KKVecGetPetscOps(OnDevice(v), parallel, &own));
   ReplaceOps(v, own);
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -11,6 +11,9 @@
    serve, and any operation that was replaced before. All ranks of the vector must call it. */
 PetscErrorCode KKVecTakeOver(Vec v);
 
+/* PETSc's own operations for a standard or CUDA vector, in static memory. */
+PetscErrorCode KKVecGetPetscOps(PetscBool device, PetscBool parallel, const struct _VecOps **own);
+
 /* The context in whose memory a vector keeps its entries, or NULL for a type that we do not serve. */
 PetscErrorCode KKVecGetContext(Vec v, kk_context **ctx);
 
@@ -26,6 +29,14 @@ typedef struct {
   const kk_scalar *data[KK_BATCH];
   Vec copy[KK_BATCH + 1]; /* owned, under -kk_check: the lead and the others before the call, on the host */
 } KKOperands;
+
+/* ---- cuda_vectors.c: makes the host array of a vector that is, or may become, a CUDA vector act as a standard one's ---- */
+
+#if KK_CUDA
+PetscErrorCode KKVecGuardHostArray(Vec v);
+#else
+  #define KKVecGuardHostArray(v) PETSC_SUCCESS
+#endif
 
 /* ---- check.c: makes the copies; and after the call, raises an error unless PETSc gets the same from them ---- */
 

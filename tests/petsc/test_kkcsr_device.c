@@ -218,6 +218,92 @@ static PetscErrorCode FewerEntriesThanTerms(void)
   PetscFunctionReturn(0);
 }
 
+static PetscErrorCode ExpectSum(const char what[], Vec v, PetscScalar want)
+{
+  const PetscScalar *entries;
+  PetscScalar        sum = 0;
+  PetscInt           n;
+
+  PetscFunctionBeginUser;
+  PetscCall(VecGetLocalSize(v, &n));
+  PetscCall(VecGetArrayRead(v, &entries));
+  for (PetscInt i = 0; i < n; i++) sum += entries[i];
+  PetscCall(VecRestoreArrayRead(v, &entries));
+  Expect(sum == want, "%s sums to %g, not %g", what, (double)PetscRealPart(sum), (double)PetscRealPart(want));
+  PetscFunctionReturn(0);
+}
+
+/* The host finds in a CUDA vector, new or converted, what it would find in a standard one. */
+static PetscErrorCode HostArrays(PetscBool converted)
+{
+  enum { N = 10 };
+  PetscScalar *entries, placed[N];
+  Vec          x, bound, copies[2];
+
+  PetscFunctionBeginUser;
+  for (int k = 0; k < 2; k++) {
+    Vec *v = k ? &bound : &x;
+    PetscCall(VecCreate(PETSC_COMM_WORLD, v));
+    PetscCall(VecSetSizes(*v, N, PETSC_DECIDE));
+    if (converted) PetscCall(VecSetType(*v, VECSTANDARD));
+    PetscCall(VecSetFromOptions(*v));
+  }
+  PetscCall(VecBindToCPU(bound, PETSC_TRUE));
+  for (int round = 1; round <= 2; round++) {
+    PetscCall(VecSet(x, round));
+    PetscCall(VecCopy(x, bound));
+    PetscCall(ExpectSum("a copy into a bound vector", bound, round * N));
+    PetscCall(VecGetArrayWrite(x, &entries));
+    entries[0] = 0;
+    PetscCall(VecRestoreArrayWrite(x, &entries));
+    PetscCall(ExpectSum("a partly written vector", x, round * (N - 1)));
+    PetscCall(VecBindToCPU(x, PETSC_TRUE));
+    PetscCall(VecBindToCPU(x, PETSC_FALSE));
+  }
+  PetscCall(VecSet(x, 3));
+  PetscCall(VecPlaceArray(bound, placed));
+  PetscCall(VecCopy(x, bound));
+  PetscCall(VecResetArray(bound));
+  Expect(placed[N - 1] == 3, "a placed array missed a copy");
+  PetscCall(ExpectSum("a bound vector with its own array again", bound, 2 * N));
+  PetscCall(VecDuplicate(bound, &copies[0]));
+  PetscCall(VecDuplicate(x, &copies[1]));
+  PetscCall(VecBindToCPU(copies[1], PETSC_TRUE));
+  for (int k = 0; k < 2; k++) {
+    PetscCall(ExpectSum("a bound duplicate", copies[k], 0));
+    PetscCall(VecDestroy(&copies[k]));
+  }
+  PetscCall(VecDestroy(&bound));
+  PetscCall(VecDestroy(&x));
+  PetscFunctionReturn(0);
+}
+
+/* The values are those that the device has just changed. */
+static PetscErrorCode Inertia(void)
+{
+  PetscInt negative;
+  Mat      A, factor;
+  PC       pc;
+
+  PetscFunctionBeginUser;
+  PetscCall(MatCreate(PETSC_COMM_SELF, &A));
+  PetscCall(MatSetSizes(A, ROWS, ROWS, ROWS, ROWS));
+  PetscCall(MatSetType(A, MATKKCSR));
+  PetscCall(MatSetUp(A));
+  PetscCall(Tridiagonal(A));
+  PetscCall(MatScale(A, -1));
+  PetscCall(PCCreate(PETSC_COMM_SELF, &pc));
+  PetscCall(PCSetType(pc, PCCHOLESKY));
+  PetscCall(PCSetOperators(pc, A, A));
+  PetscCall(PCSetUp(pc));
+  PetscCall(PCFactorGetMatrix(pc, &factor));
+  PetscCall(MatGetInertia(factor, &negative, NULL, NULL));
+  Expect(negative == ROWS, "a negative definite matrix has %" PetscInt_FMT " negative pivots", negative);
+  PetscCall(PCDestroy(&pc));
+  PetscCall(MatDestroy(&A));
+  PetscFunctionReturn(0);
+}
+
 static PetscErrorCode Body(void)
 {
   PetscKKBackend backend;
@@ -231,6 +317,9 @@ static PetscErrorCode Body(void)
   PetscCall(HostReaders());
   PetscCall(FewerEntriesThanTerms());
   PetscCall(ZeroAfterNewPattern());
+  PetscCall(HostArrays(PETSC_FALSE));
+  PetscCall(HostArrays(PETSC_TRUE));
+  PetscCall(Inertia());
   PetscCall(Origins());
   PetscFunctionReturn(0);
 }
