@@ -29,7 +29,7 @@ PetscErrorCode KKMatGuardHostValues(Mat A, PetscBool sequential, const struct _M
 PetscErrorCode KKMatGuardOrderings(void);
 PetscErrorCode KKMatPreferPetscFactors(PetscBool on);
 #else
-  #define KKMatPreferPetscFactors(on) PETSC_SUCCESS
+  #define KKMatPreferPetscFactors(on)                 PETSC_SUCCESS
   #define KKMatGuardOrderings()                       PETSC_SUCCESS
   #define KKMatGuardHostValues(A, sequential, parent) PETSC_SUCCESS
 #endif
