@@ -14,17 +14,8 @@ static PetscErrorCode TimeSettled(BenchCase *c, BenchCall *call, Product *p)
 {
   PetscFunctionBeginUser;
   if (c->side == BENCH_OURS) {
-    PetscInt64 before, after;
     PetscCall(MatKKCSRPack(c->A));
-    PetscCall(PetscKKGetCallCount(PETSCKK_OP_PACK, &before));
-    after = before;
-    for (int k = 0; k < BEFORE_TIMING && !p->X; k++) {
-      int packed = after > before;
-      PetscCallMPI(MPI_Bcast(&packed, 1, MPI_INT, 0, c->comm));
-      if (packed) break;
-      PetscCall(call(c, p));
-      PetscCall(PetscKKGetCallCount(PETSCKK_OP_PACK, &after));
-    }
+    for (int k = 0; k < BEFORE_TIMING && !p->X; k++) PetscCall(call(c, p));
   }
   PetscCall(BenchTime(c, call, p, &p->seconds[c->side]));
   PetscFunctionReturn(0);

@@ -1,5 +1,5 @@
 /* A team that gets fewer cores or threads than it asks for, against the serial back end. The shortage comes from how
-   the program is started: under taskset, OMP_THREAD_LIMIT or OMP_DYNAMIC, with -pin 0. */
+   the program is started: under taskset, OMP_THREAD_LIMIT, OMP_DYNAMIC or a cgroup's quota, with -pin 0. */
 #include "peers.h"
 #include <kk/gs.h>
 #include <kk/sparse.h>

@@ -15,6 +15,10 @@ KK_API kk_status kk_context_create(kk_backend backend, int threads, kk_context *
 /* Destroy the objects made with a context before the context. NULL is accepted. */
 KK_API void kk_context_destroy(kk_context *ctx);
 
+/* The cores' worth of time that the process's cgroups allow, or infinity. Contexts made later run no more threads than
+   that. The first context reads it unasked. root is NULL, or a folder whose proc/ and sys/ stand in for the system's. */
+KK_API double kk_read_cpu_quota(const char *root);
+
 KK_API kk_backend kk_context_backend(const kk_context *ctx);
 KK_API int        kk_context_threads(const kk_context *ctx);
 KK_API kk_isa     kk_context_isa(const kk_context *ctx);

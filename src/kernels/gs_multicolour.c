@@ -6,6 +6,7 @@
    so a symmetric sweep reads each entry once. */
 #include "colour.h"
 #include "gs_methods.h"
+#include "half.h"
 #include "pass.h"
 
 /* All arrays are owned. */
@@ -18,21 +19,9 @@ typedef struct {
 
 /* Host arrays that last for the analysis. */
 typedef struct {
-  kk_int *row_start, *col, *position, *order, *permuted_start;
+  kk_host_csr pattern;
+  kk_int     *position, *order, *permuted_start;
 } host_arrays;
-
-static kk_status download_pattern(const kk_gs *gs, host_arrays *host, kk_csr *pattern)
-{
-  kk_context *ctx = gs->ctx;
-  *pattern        = gs->a;
-  if (ctx == ctx->host) return KK_SUCCESS;
-  KK_TRY(kk_alloc(ctx->host, (int64_t)gs->a.rows + 1, sizeof(kk_int), &host->row_start));
-  KK_TRY(kk_alloc(ctx->host, gs->a.nnz, sizeof(kk_int), &host->col));
-  pattern->row_start = host->row_start;
-  pattern->col       = host->col;
-  KK_TRY(kk_copy(ctx, gs->a.row_start, gs->a.rows ? (int64_t)gs->a.rows + 1 : 0, sizeof(kk_int), host->row_start));
-  return kk_copy(ctx, gs->a.col, gs->a.nnz, sizeof(kk_int), host->col);
-}
 
 /* Colours the rows, and sorts them by colour. */
 static kk_status number_rows(kk_context *ctx, const kk_csr *pattern, host_arrays *host, colouring *c)
@@ -59,8 +48,8 @@ static kk_status number_rows(kk_context *ctx, const kk_csr *pattern, host_arrays
 static kk_status analyse(kk_gs *gs, host_arrays *host, colouring *c)
 {
   kk_context *ctx = gs->ctx;
-  kk_csr      pattern;
-  KK_TRY(download_pattern(gs, host, &pattern));
+  KK_TRY(kk_host_csr_get(ctx, &gs->a, NULL, &host->pattern));
+  const kk_csr pattern = host->pattern.csr;
   KK_TRY(number_rows(ctx, &pattern, host, c));
   const kk_int rows = (kk_int)c->first[c->colours];
   KK_TRY(kk_alloc(ctx->host, rows + 1, sizeof(kk_int), &host->permuted_start));
@@ -90,8 +79,9 @@ static kk_status update(kk_gs *gs)
     host_arrays host = {0};
     KK_TRY(kk_new(gs->ctx, sizeof(colouring), &gs->own));
     const kk_status status   = analyse(gs, &host, gs->own);
-    kk_int         *arrays[] = {host.row_start, host.col, host.position, host.order, host.permuted_start};
+    kk_int         *arrays[] = {host.position, host.order, host.permuted_start};
     for (size_t k = 0; k < sizeof(arrays) / sizeof(*arrays); k++) kk_free(gs->ctx->host, arrays[k]);
+    kk_host_csr_release(gs->ctx, &host.pattern);
     KK_TRY(status);
   }
   const colouring *c = gs->own;

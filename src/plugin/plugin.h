@@ -50,11 +50,9 @@ PetscErrorCode KKKernelsEnd(kk_context *ctx, PetscLogDouble flops);
 
 /* ---- cores.c ---- */
 
-enum { KK_MOST_THREADS = 4096 };
-
-/* The default number of threads, which is OMP_NUM_THREADS or else this rank's share of its cores; and the most that the
-   process's cgroup lets run all the time. Collective on the world. */
-PetscErrorCode KKCountThreads(PetscInt *threads, PetscInt *most);
+/* The default number of threads, which is OMP_NUM_THREADS or else this rank's share of its cores. Collective on the
+   world. */
+PetscErrorCode KKCountThreads(PetscInt *threads);
 
 /* ---- attach.c ---- */
 

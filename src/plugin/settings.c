@@ -13,6 +13,7 @@ KKSettings        KKOptions;
 const char *const KKPrecisions[] = {"auto", "full", "single", "PetscKKPrecision", "PETSCKK_PRECISION_", NULL};
 const char *const KKDirections[] = {"symmetric", "forward", "backward", "PetscKKDirection", "PETSCKK_", NULL};
 
+enum { KK_MOST_THREADS = 4096 };
 static const char *const Backends[] = {"serial", "openmp", "cuda"};
 static const char *const ISAs[]     = {"baseline", "avx2", "avx512"};
 
@@ -37,13 +38,12 @@ static PetscErrorCode OptionsNameKKCSR(PetscBool *named)
 PetscErrorCode KKSettingsInitialize(PetscBool *enable)
 {
   PetscInt  backend = KK_CUDA ? KK_BACKEND_CUDA : KK_OPENMP ? KK_BACKEND_OPENMP : KK_BACKEND_SERIAL, isa = 0;
-  PetscInt  most_threads;
   PetscBool backend_set, isa_set;
 
   PetscFunctionBegin;
   KKOptions               = (KKSettings){.pack_after = -1};
   Wanted.thread_threshold = -1;
-  PetscCall(KKCountThreads(&Wanted.threads, &most_threads));
+  PetscCall(KKCountThreads(&Wanted.threads));
   PetscCall(OptionsNameKKCSR(enable));
   PetscOptionsBegin(PETSC_COMM_WORLD, NULL, "petsckk options", "Sys");
   PetscCall(PetscOptionsBool("-kk_enable", "Run every AIJ matrix on petsckk's kernels", "PetscKKSetEnabled", *enable,
@@ -64,7 +64,6 @@ PetscErrorCode KKSettingsInitialize(PetscBool *enable)
   PetscOptionsEnd();
   PetscCheck(Wanted.threads >= 1 && Wanted.threads <= KK_MOST_THREADS, PETSC_COMM_WORLD, PETSC_ERR_ARG_OUTOFRANGE,
              "-kk_threads is %" PetscInt_FMT ", and must be from 1 to %d", Wanted.threads, KK_MOST_THREADS);
-  if (Wanted.thread_threshold) Wanted.threads = PetscMin(Wanted.threads, most_threads);
   Wanted.backend = backend_set ? backend : -1;
   Wanted.isa     = isa_set ? isa : -1;
   PetscFunctionReturn(PETSC_SUCCESS);

@@ -25,7 +25,7 @@ int kk_team_default_size(void)
 
 int kk_team_useful_size(void)
 {
-  return (int)kk_min(omp_get_num_procs(), omp_get_thread_limit());
+  return (int)fmax(1, fmin(kk_cpu_quota(), fmin(omp_get_num_procs(), omp_get_thread_limit())));
 }
 
 /* A team is all threads or one: libgomp ends and restarts threads whenever the size of a team changes. */

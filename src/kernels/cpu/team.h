@@ -14,6 +14,8 @@ typedef void kk_team_job(void *argument, kk_team team);
 int kk_team_default_size(void);
 /* The most threads that can run at the same time. */
 int kk_team_useful_size(void);
+/* The latest result of kk_read_cpu_quota(). */
+double kk_cpu_quota(void);
 
 /* Runs job on every thread of the context, or on the caller alone if it touches few array entries. */
 void kk_team_run(const kk_context *ctx, int64_t entries, kk_team_job *job, void *argument);

@@ -1,5 +1,6 @@
 /* Products from plain CSR arrays, and the transposed pattern. */
 #include "csr.h"
+#include "half.h"
 #include "row_dot.cuh"
 #include "sweep.h"
 #include <cub/device/device_radix_sort.cuh>
@@ -54,18 +55,6 @@ static kk_status multiply(kk_context *ctx, const kk_product *product)
   return kk_launch_early(ctx, multiply_kernel, count << shift, *product, count, shift);
 }
 
-/* The number of entries of an ascending array that are below a value. */
-static __device__ kk_int count_below(const kk_int *array, kk_int length, int64_t value)
-{
-  kk_int low = 0;
-  while (low < length) {
-    const kk_int middle = low + (length - low) / 2;
-    if (array[middle] < value) low = middle + 1;
-    else length = middle;
-  }
-  return low;
-}
-
 static __global__ void number_kernel(kk_int count, kk_int *position)
 {
   if (kk_thread_index() < count) position[kk_thread_index()] = static_cast<kk_int>(kk_thread_index());
@@ -74,8 +63,8 @@ static __global__ void number_kernel(kk_int count, kk_int *position)
 static __global__ void transposed_kernel(kk_csr a, const kk_int *sorted, kk_rearranged t)
 {
   const int64_t k = kk_thread_index();
-  if (k <= t.rows) t.row_start[k] = count_below(sorted, t.nnz, k);
-  if (k < t.nnz) t.col[k] = count_below(a.row_start, a.rows, int64_t{t.source[k]} + 1) - 1;
+  if (k <= t.rows) t.row_start[k] = kk_first_at_least(sorted, 0, t.nnz, static_cast<kk_int>(k));
+  if (k < t.nnz) t.col[k] = kk_first_at_least(a.row_start, 0, a.rows, t.source[k] + 1) - 1;
 }
 
 /* A stable sort of the positions by column. */
