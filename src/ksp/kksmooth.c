@@ -29,6 +29,15 @@ static PetscErrorCode Advance(KSP ksp, PetscObject b, PetscBool zero_guess)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* Tells a PC of ours whether it serves this KSP, which changes its defaults. */
+static PetscErrorCode TellPC(KSP ksp, PetscBool smoother)
+{
+  PetscFunctionBegin;
+  if (ksp->pc) PetscTryMethod(ksp->pc, "PCKKGS2SetSmoother_C", (PC, PetscBool), (ksp->pc, smoother));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* The PC may have a new type at any call. */
 static PetscErrorCode GetSweeps(KSP ksp, Sweeps **sweeps)
 {
   PetscFunctionBegin;
@@ -36,6 +45,7 @@ static PetscErrorCode GetSweeps(KSP ksp, Sweeps **sweeps)
   PetscCheck(*sweeps, PetscObjectComm((PetscObject)ksp), PETSC_ERR_SUP,
              "The smoother kksmooth needs the preconditioner kkgs2 or kkmcgs, and has %s; use richardson with that one",
              ((PetscObject)ksp->pc)->type_name);
+  PetscCall(TellPC(ksp, PETSC_TRUE));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -99,6 +109,8 @@ static PetscErrorCode KSPMatSolve_KKSmooth(KSP ksp, Mat B, Mat X)
   PetscInt  columns;
 
   PetscFunctionBegin;
+  /* 3.18 has no transposed block solve, and leaves the flag as the latest solve with a vector set it. */
+  if (PETSC_VERSION_LT(3, 19, 0)) ksp->transpose_solve = PETSC_FALSE;
   if (ksp->guess_zero) PetscCall(MatZeroEntries(X));
   PetscCall(MatNorm(X, NORM_FROBENIUS, &size));
   PetscCall(MatGetSize(B, NULL, &columns));
@@ -121,21 +133,13 @@ static PetscErrorCode KSPSetUp_KKSmooth(KSP ksp)
   return GetSweeps(ksp, &sweeps);
 }
 
-/* KSPSetFromOptions() may have read the PC's options before the constructor changed its type. They are read once to
-   learn the method, which decides the default for the l1 diagonal, and again to override that. */
+/* KSPSetFromOptions() may have read the PC's options before the constructor changed its type. */
 static PetscErrorCode KSPSetFromOptions_KKSmooth(KSP ksp, KKOptionItems options)
 {
-  PCKKGS2InnerSolve solve = PC_KKGS2_INNER_JACOBI;
-  PetscBool         two_stage;
-
   PetscFunctionBegin;
   (void)options;
   PetscCall(PCSetFromOptions(ksp->pc));
-  PetscCall(PetscObjectTypeCompare((PetscObject)ksp->pc, PCKKGS2, &two_stage));
-  if (two_stage) PetscCall(PCKKGS2GetInnerSolve(ksp->pc, &solve));
-  if (solve == PC_KKGS2_INNER_SPTRSV) PetscCall(PCKKGS2SetL1(ksp->pc, PETSC_FALSE));
-  PetscCall(PCKKMCGSSetL1(ksp->pc, PETSC_TRUE));
-  PetscCall(PCSetFromOptions(ksp->pc));
+  PetscCall(TellPC(ksp, PETSC_TRUE));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -152,7 +156,10 @@ static PetscErrorCode KSPView_KKSmooth(KSP ksp, PetscViewer viewer)
 
 static PetscErrorCode KSPDestroy_KKSmooth(KSP ksp)
 {
-  return PetscFree(ksp->data);
+  PetscFunctionBegin;
+  PetscCall(TellPC(ksp, PETSC_FALSE));
+  PetscCall(PetscFree(ksp->data));
+  PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 /*MC
@@ -166,8 +173,9 @@ static PetscErrorCode KSPDestroy_KKSmooth(KSP ksp)
   Level: beginner
 
   Notes:
-  It sets its `PC` to `PCKKGS2`, whose options apply, except the direction and the outer sweeps. It also takes
-  `PCKKMCGS`. The l1 diagonal is on by default, since a sweep that ignores other ranks can amplify the error.
+  It sets its `PC` to `PCKKGS2`, whose options apply, except the direction, the outer sweeps and the compact form. It
+  also takes `PCKKMCGS`. Unless the inner solve is exact, the l1 diagonal is on by default, since a sweep that ignores
+  other ranks can amplify the error.
 
   A V-cycle with it keeps its operators and prolongators in single precision, unless
   `-mg_levels_pc_kkgs2_precision full` is given or the cycle is nearly singular.
@@ -195,7 +203,7 @@ static PetscErrorCode KSPCreate_KKSmooth(KSP ksp)
   PetscCall(KSPSetSupportedNorm(ksp, KSP_NORM_NONE, PC_LEFT, 1));
   PetscCall(KSPGetPC(ksp, &pc));
   PetscCall(PCSetType(pc, PCKKGS2));
-  PetscCall(PCKKGS2SetL1(pc, PETSC_TRUE));
+  PetscCall(TellPC(ksp, PETSC_TRUE));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

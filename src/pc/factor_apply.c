@@ -1,5 +1,6 @@
 /* Solves with the factors of the solver type kk. Failed factors give Inf, which is how the other ranks learn of it. */
 #include "factor.h"
+#include "failure.h"
 
 typedef enum { WHOLE, TRANSPOSED, FORWARD, BACKWARD } Part;
 
@@ -100,24 +101,19 @@ PetscErrorCode MatBackwardSolve_KK(Mat F, Vec b, Vec x)
   return Solve(F, BACKWARD, b, x);
 }
 
-/* Fills X with Inf if the factors failed, and otherwise checks it. */
-static PetscErrorCode VisitOnHost(Mat F, Part part, Mat B, Mat X)
+static PetscErrorCode CheckBlock(const Mat_KKFactor *kk, Part part, Mat B, Mat X)
 {
   kk_context  *host;
-  KKDenseArray b = {0}, x;
+  KKDenseArray b, x;
 
   PetscFunctionBegin;
   PetscCall(KKGetContext(PETSC_FALSE, &host));
-  PetscCall(KKDenseGetArray(host, X, F->factorerrortype ? KK_WRITE : KK_READ, &x));
-  if (!F->factorerrortype) PetscCall(KKDenseGetArray(host, B, KK_READ, &b));
-  for (int64_t c = 0; c < x.columns; c++) {
-    PetscScalar *column = (PetscScalar *)x.data + c * x.lda;
-    if (!F->factorerrortype) PetscCall(Check(F->data, part, (PetscScalar *)b.data + c * b.lda, column));
-    else
-      for (PetscInt i = 0; i < x.rows; i++) column[i] = INFINITY;
-  }
-  if (!F->factorerrortype) PetscCall(KKDenseRestoreArray(&b));
+  PetscCall(KKDenseGetArray(host, B, KK_READ, &b));
+  PetscCall(KKDenseGetArray(host, X, KK_READ, &x));
+  for (int64_t j = 0; j < x.columns; j++)
+    PetscCall(Check(kk, part, (PetscScalar *)b.data + j * b.lda, (PetscScalar *)x.data + j * x.lda));
   PetscCall(KKDenseRestoreArray(&x));
+  PetscCall(KKDenseRestoreArray(&b));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -133,7 +129,7 @@ static PetscErrorCode SolveBlock(Mat F, Part part, Mat B, Mat X)
     PetscCheck(dense, PETSC_COMM_SELF, PETSC_ERR_ARG_WRONG, "%s must be a dense matrix", k ? "X" : "B");
   }
   if (F->factorerrortype) {
-    PetscCall(VisitOnHost(F, part, B, X));
+    PetscCall(KKDenseSetInf(X));
     PetscFunctionReturn(PETSC_SUCCESS);
   }
   PetscCall(GetFactored(F, &kk));
@@ -149,7 +145,7 @@ static PetscErrorCode SolveBlock(Mat F, Part part, Mat B, Mat X)
   PetscCall(KKDenseRestoreArray(&x));
   PetscCallKK(ctx, status);
   KKServed(kk->record, PETSCKK_OP_SOLVE);
-  if (kk->reference && B != X) PetscCall(VisitOnHost(F, part, B, X));
+  if (kk->reference && B != X) PetscCall(CheckBlock(kk, part, B, X));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

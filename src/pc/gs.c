@@ -1,6 +1,7 @@
 /* Setting up, applying and viewing the Gauss-Seidel preconditioners. Each rank sweeps over its diagonal block. Ghost
    values enter through the residual before each sweep, and so stay frozen during it. */
 #include "gs.h"
+#include "failure.h"
 
 static const char *TypeOf(PC pc)
 {
@@ -13,21 +14,50 @@ static void Forget(PC_KKGS *s)
   s->gs = NULL;
 }
 
-kk_gs_info PCKKGSInfo(const PC_KKGS *s)
+PetscBool PCKKGSUsesL1(const PC_KKGS *s)
 {
-  return s->gs ? kk_gs_describe(s->gs) : (kk_gs_info){0};
+  if (s->l1 != PETSC_BOOL3_UNKNOWN) return (PetscBool)(s->l1 == PETSC_BOOL3_TRUE);
+  return (PetscBool)(s->smoother && s->options.method != KK_GS_EXACT);
+}
+
+static kk_gs_options KernelOptions(PC pc)
+{
+  const PC_KKGS *s       = pc->data;
+  kk_gs_options  options = s->options;
+
+  if (options.block == PETSC_DECIDE) options.block = PetscMax(1, PetscAbsInt(pc->pmat->rmap->bs));
+  options.compact = options.compact && !s->smoother;
+  options.one_way = s->direction != PETSCKK_SYMMETRIC || s->smoother || PCKKGSUsesL1(s);
+  return options;
+}
+
+/* Whether gs was made for the present options. It can sweep in any direction, so one_way does not count. */
+static PetscBool OptionsHold(PC pc)
+{
+  const PC_KKGS *s = pc->data;
+
+  if (!s->gs) return PETSC_FALSE;
+  const kk_gs_options now = KernelOptions(pc), *made = &s->made;
+  return (PetscBool)(now.method == made->method && now.omega == made->omega && now.precision == made->precision &&
+                     now.inner_sweeps == made->inner_sweeps && now.inner_damping == made->inner_damping &&
+                     now.block == made->block && now.compact == made->compact && PCKKGSUsesL1(s) == s->made_l1);
+}
+
+kk_gs_info PCKKGSInfo(PC pc)
+{
+  return OptionsHold(pc) ? kk_gs_describe(((const PC_KKGS *)pc->data)->gs) : (kk_gs_info){0};
 }
 
 static PetscErrorCode Create(PC pc, kk_context *ctx)
 {
-  PC_KKGS      *s       = pc->data;
-  kk_gs_options options = s->options;
+  PC_KKGS *s = pc->data;
 
   PetscFunctionBegin;
-  options.one_way = s->direction != PETSCKK_SYMMETRIC || s->l1; /* as under kksmooth */
-  if (options.block == PETSC_DECIDE) PetscCall(MatGetBlockSize(pc->pmat, &options.block));
+  Forget(s);
+  s->made    = KernelOptions(pc);
+  s->made_l1 = PCKKGSUsesL1(s);
   if (!s->record) PetscCall(KKRecordOpen(TypeOf(pc), (PetscObject)pc, &s->record));
-  PetscCallKK(ctx, kk_gs_create(ctx, &options, &s->gs));
+  PetscCallKK(ctx, kk_gs_create(ctx, &s->made, &s->gs));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -40,13 +70,13 @@ static PetscErrorCode Rebuild(PC pc, kk_context *ctx, Mat block, Mat outside, kk
 
   PetscFunctionBegin;
   PetscCall(PetscTime(&begin));
-  if (KKMatChangeSince(block, ctx, s->stamp[0]) == KK_MAT_NEW_PATTERN) Forget(s);
-  s->stamp[0] = (KKMatStamp){0};
-  if (!s->gs) PetscCall(Create(pc, ctx));
+  const PetscBool anew = !OptionsHold(pc) || KKMatChangeSince(block, ctx, s->stamp[0]) == KK_MAT_NEW_PATTERN;
+  s->stamp[0]          = (KKMatStamp){0};
+  if (anew) PetscCall(Create(pc, ctx));
   PetscCall(KKMatGetCSR(block, ctx, &a));
   if (outside) PetscCall(KKMatGetCSR(outside, ctx, &b));
   else b = (kk_csr){.rows = a.rows, .row_start = a.row_start};
-  const PetscBool l1 = (PetscBool)(outside || (s->l1 && s->options.method != KK_GS_EXACT));
+  const PetscBool l1 = (PetscBool)(outside || (s->made_l1 && s->options.method != KK_GS_EXACT));
   PetscCall(KKKernelsBegin(ctx));
   *status = kk_gs_setup(s->gs, &a, l1 ? &b : NULL, true);
   PetscCall(KKKernelsEnd(ctx, a.nnz));
@@ -77,8 +107,8 @@ static PetscErrorCode Update(PC pc, PetscBool always, PetscBool transpose, kk_st
   PetscCall(KKMatGetBlock(pc->pmat, TypeOf(pc), &block));
   PetscCall(KKMatGetBlocks(pc->pmat, &block, &outside));
   PetscCall(KKMatGetContext(block, &ctx));
-  if (!s->l1) outside = NULL;
-  PetscBool stale = always || !s->gs || KKMatChangeSince(block, ctx, s->stamp[0]) != KK_MAT_SAME ||
+  if (!PCKKGSUsesL1(s)) outside = NULL;
+  PetscBool stale = always || KKMatChangeSince(block, ctx, s->stamp[0]) != KK_MAT_SAME ||
                     (outside && KKMatChangeSince(outside, ctx, s->stamp[1]) != KK_MAT_SAME);
   if (!stale && transpose) {
     kk_csr a;
@@ -128,24 +158,27 @@ static PetscErrorCode PCSetUp_KKGS(PC pc)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+/* New options reach all ranks alike, and get a whole set-up. New values may reach one rank's block alone. */
 static PetscErrorCode Prepare(PC pc, PetscBool transpose)
 {
   const PC_KKGS *s = pc->data;
   kk_status      status;
 
   PetscFunctionBegin;
+  if (!OptionsHold(pc)) PetscCall(PCSetUp_KKGS(pc));
   PetscCall(Update(pc, PETSC_FALSE, transpose, &status));
   if (status != KK_SUCCESS)
     PetscCall(ReportDiagonal(pc, PETSC_COMM_SELF, status == KK_ERROR_ZERO_PIVOT ? -1 : s->bad_row, s->bad_row));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* KSPSolve() calls this and then reads the failed reason, which must not be that of a matrix repaired since. */
+/* KSPSolve() calls this and then reads the failed reason, which must not be that of a matrix repaired since. The set-up
+   is collective, so it cannot depend on that reason, which only some ranks may have. */
 static PetscErrorCode PCSetUpOnBlocks_KKGS(PC pc)
 {
   PetscFunctionBegin;
-  if (pc->failedreason) PetscCall(PCSetUp(pc));
-  if (pc->failedreason) PetscCall(Prepare(pc, PETSC_FALSE));
+  PetscCall(PCSetUp(pc));
+  if (pc->failedreason || !OptionsHold(pc)) PetscCall(Prepare(pc, PETSC_FALSE));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -204,6 +237,12 @@ static PetscErrorCode PCKKGS2Smooth_KKGS(PC pc, Vec b, Vec x, PetscKKDirection d
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+static PetscErrorCode PCKKGS2SetSmoother_KKGS(PC pc, PetscBool smoother)
+{
+  ((PC_KKGS *)pc->data)->smoother = smoother;
+  return PETSC_SUCCESS;
+}
+
 static PetscErrorCode PCApply_KKGS(PC pc, Vec b, Vec x)
 {
   const PC_KKGS *s = pc->data;
@@ -225,7 +264,7 @@ static PetscErrorCode SweepBlock(PC pc, Mat B, PetscBool add, Mat X)
   PetscFunctionBegin;
   if (s->bad_row >= 0) {
     pc->failedreason = PC_FACTOR_NUMERIC_ZEROPIVOT;
-    PetscCall(KKMatSetInf(X));
+    PetscCall(KKDenseSetInf(X));
     PetscFunctionReturn(PETSC_SUCCESS);
   }
   PetscCall(KKDenseGetArray(s->stamp[0].ctx, B, KK_READ, &from));
@@ -253,29 +292,6 @@ static PetscErrorCode PCMatApply_KKGS(PC pc, Mat B, Mat X)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode ViewMethod(const PC_KKGS *s, PetscViewer viewer)
-{
-  const kk_gs_options *options = &s->options;
-  const kk_gs_info     info    = PCKKGSInfo(s);
-
-  PetscFunctionBegin;
-  if (options->method == KK_GS_EXACT) PetscCall(PetscViewerASCIIPrintf(viewer, "  inner solve = sptrsv\n"));
-  if (options->method == KK_GS_MULTICOLOUR && s->gs)
-    PetscCall(PetscViewerASCIIPrintf(viewer, "  colours = %" PetscInt_FMT "\n", info.colours));
-  if (options->method != KK_GS_TWO_STAGE) PetscFunctionReturn(PETSC_SUCCESS);
-  char damping[48] = "automatic", block[32] = "the matrix's";
-  if (options->inner_damping > 0)
-    PetscCall(PetscSNPrintf(damping, sizeof(damping), "%g", (double)options->inner_damping));
-  else if (info.damping > 0)
-    PetscCall(PetscSNPrintf(damping, sizeof(damping), "%.3g (automatic)", (double)info.damping));
-  if (options->block != PETSC_DECIDE) PetscCall(PetscSNPrintf(block, sizeof(block), "%" PetscInt_FMT, options->block));
-  PetscCall(PetscViewerASCIIPrintf(viewer,
-                                   "  inner solve = jacobi, inner sweeps = %d, inner damping = %s, block size = %s\n",
-                                   options->inner_sweeps, damping, block));
-  if (options->compact) PetscCall(PetscViewerASCIIPrintf(viewer, "  compact form\n"));
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
 static PetscErrorCode PCView_KKGS(PC pc, PetscViewer viewer)
 {
   const PC_KKGS *s = pc->data;
@@ -288,12 +304,13 @@ static PetscErrorCode PCView_KKGS(PC pc, PetscViewer viewer)
   PetscCall(PetscViewerASCIIPrintf(
       viewer, "  direction = %s, outer sweeps = %" PetscInt_FMT ", omega = %g, precision = %s, l1 diagonal = %s\n",
       KKDirections[s->direction], s->sweeps, (double)s->options.omega, KKPrecisions[s->options.precision],
-      s->l1 ? "yes" : "no"));
-  PetscCall(ViewMethod(s, viewer));
+      PCKKGSUsesL1(s) ? "yes" : "no"));
+  const kk_gs_info info = PCKKGSInfo(pc);
+  if (s->options.method != KK_GS_MULTICOLOUR) PetscCall(PCKKGS2ViewInner(pc, viewer));
+  else if (OptionsHold(pc)) PetscCall(PetscViewerASCIIPrintf(viewer, "  colours = %" PetscInt_FMT "\n", info.colours));
   if (s->bad_row >= 0)
     PetscCall(PetscViewerASCIIPrintf(viewer, "  failed: zero diagonal on row %" PetscInt_FMT "\n", s->bad_row));
-  else if (s->gs && s->stamp[0].ctx) {
-    const kk_gs_info info = kk_gs_describe(s->gs);
+  else if (OptionsHold(pc) && s->stamp[0].ctx) {
     PetscCall(KKDescribeContext(s->stamp[0].ctx, where, sizeof(where)));
     PetscCall(PetscViewerASCIIPrintf(viewer, "  on the first rank: %s; %s\n", where, info.form));
   }
@@ -318,6 +335,7 @@ static PetscErrorCode PCDestroy_KKGS(PC pc)
   PetscFunctionBegin;
   PetscCall(PCReset_KKGS(pc));
   PetscCall(PetscObjectComposeFunction((PetscObject)pc, "PCKKGS2Smooth_C", NULL));
+  PetscCall(PetscObjectComposeFunction((PetscObject)pc, "PCKKGS2SetSmoother_C", NULL));
   PetscCall(PetscFree(pc->data));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -328,10 +346,10 @@ PetscErrorCode PCCreate_KKGS(PC pc, kk_gs_method method)
 
   PetscFunctionBegin;
   PetscCall(PetscNew(&s));
-  *s                      = (PC_KKGS){.options = kk_gs_defaults(), .sweeps = 1, .bad_row = -1};
-  s->options.method       = method;
-  pc->data                = s;
-  pc->ops->setup          = PCSetUp_KKGS;
+  *s                = (PC_KKGS){.options = kk_gs_defaults(), .sweeps = 1, .l1 = PETSC_BOOL3_UNKNOWN, .bad_row = -1};
+  s->options.method = method;
+  pc->data          = s;
+  pc->ops->setup    = PCSetUp_KKGS;
   pc->ops->setuponblocks  = PCSetUpOnBlocks_KKGS;
   pc->ops->apply          = PCApply_KKGS;
   pc->ops->applytranspose = PCApplyTranspose_KKGS;
@@ -340,6 +358,7 @@ PetscErrorCode PCCreate_KKGS(PC pc, kk_gs_method method)
   pc->ops->reset          = PCReset_KKGS;
   pc->ops->destroy        = PCDestroy_KKGS;
   PetscCall(PetscObjectComposeFunction((PetscObject)pc, "PCKKGS2Smooth_C", PCKKGS2Smooth_KKGS));
+  PetscCall(PetscObjectComposeFunction((PetscObject)pc, "PCKKGS2SetSmoother_C", PCKKGS2SetSmoother_KKGS));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -353,13 +372,5 @@ PetscErrorCode PCKKGSGetData(PC pc, PCType type, PetscBool required, PC_KKGS **d
   *data = same ? pc->data : NULL;
   PetscCheck(same || !required, PetscObjectComm((PetscObject)pc), PETSC_ERR_ARG_WRONG,
              "The preconditioner is %s, not %s", TypeOf(pc) ? TypeOf(pc) : "of no type", type);
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-PetscErrorCode PCKKGSChangeData(PC pc, PCType type, PC_KKGS **data)
-{
-  PetscFunctionBegin;
-  PetscCall(PCKKGSGetData(pc, type, PETSC_FALSE, data));
-  if (*data) Forget(*data);
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -18,7 +18,7 @@ PetscErrorCode PCKKGSSetOmega(PC pc, PCType type, PetscReal omega)
   PC_KKGS *s;
 
   PetscFunctionBegin;
-  PetscCall(PCKKGSChangeData(pc, type, &s));
+  PetscCall(PCKKGSGetData(pc, type, PETSC_FALSE, &s));
   PetscCheck(omega > 0 && omega < 2, PetscObjectComm((PetscObject)pc), PETSC_ERR_ARG_OUTOFRANGE,
              "%s needs an omega between 0 and 2, not %g", type, (double)omega);
   if (s) s->options.omega = omega;
@@ -42,7 +42,7 @@ PetscErrorCode PCKKGSSetPrecision(PC pc, PCType type, PetscKKPrecision precision
   PC_KKGS *s;
 
   PetscFunctionBegin;
-  PetscCall(PCKKGSChangeData(pc, type, &s));
+  PetscCall(PCKKGSGetData(pc, type, PETSC_FALSE, &s));
   PetscCheck((unsigned)precision <= PETSCKK_PRECISION_SINGLE, PetscObjectComm((PetscObject)pc),
              PETSC_ERR_ARG_OUTOFRANGE, "The precision %d is no PetscKKPrecision", (int)precision);
   if (s) s->options.precision = (kk_precision)precision;
@@ -54,8 +54,8 @@ PetscErrorCode PCKKGSSetL1(PC pc, PCType type, PetscBool l1)
   PC_KKGS *s;
 
   PetscFunctionBegin;
-  PetscCall(PCKKGSChangeData(pc, type, &s));
-  if (s) s->l1 = l1;
+  PetscCall(PCKKGSGetData(pc, type, PETSC_FALSE, &s));
+  if (s) s->l1 = l1 ? PETSC_BOOL3_TRUE : PETSC_BOOL3_FALSE;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -73,15 +73,15 @@ PetscErrorCode PCKKGSSetFromOptions(PC pc, KKOptionItems PetscOptionsObject, con
   if (set) PetscCall(PCKKGSSetSweeps(pc, type, sweeps));
   PetscCall(
       PetscOptionsReal(names[1][0], "Relaxation factor, between 0 and 2", names[1][1], s->options.omega, &omega, &set));
-  if (set && omega != s->options.omega) PetscCall(PCKKGSSetOmega(pc, type, omega));
+  if (set) PetscCall(PCKKGSSetOmega(pc, type, omega));
   PetscCall(PetscOptionsEnum(names[2][0], "Half-sweeps of a sweep", names[2][1], KKDirections, (PetscEnum)s->direction,
                              &choice, &set));
   if (set) PetscCall(PCKKGSSetDirection(pc, type, (PetscKKDirection)choice));
   PetscCall(PetscOptionsEnum(names[3][0], "Storage of the values", names[3][1], KKPrecisions,
                              (PetscEnum)s->options.precision, &choice, &set));
-  if (set && (kk_precision)choice != s->options.precision)
-    PetscCall(PCKKGSSetPrecision(pc, type, (PetscKKPrecision)choice));
-  PetscCall(PetscOptionsBool(names[4][0], "Strengthen rows that couple to other ranks", names[4][1], s->l1, &l1, &set));
-  if (set && l1 != s->l1) PetscCall(PCKKGSSetL1(pc, type, l1));
+  if (set) PetscCall(PCKKGSSetPrecision(pc, type, (PetscKKPrecision)choice));
+  PetscCall(PetscOptionsBool(names[4][0], "Strengthen rows that couple to other ranks", names[4][1], PCKKGSUsesL1(s),
+                             &l1, &set));
+  if (set) PetscCall(PCKKGSSetL1(pc, type, l1));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

@@ -45,7 +45,12 @@ static PetscErrorCode SetUp(PC pc, const char name[])
   pc->pmat                  = block;
   const PetscErrorCode code = KKFactorRunSetUp(pc, ParentOf(pc), settings);
   pc->pmat                  = whole;
+  /* Every rank gets the reason, which KSPPREONLY does not spread in all versions. One with an error takes part too. */
+  int reason = pc->failedreason;
+  if (block != whole)
+    PetscCallMPI(MPI_Allreduce(MPI_IN_PLACE, &reason, 1, MPI_INT, MPI_MAX, PetscObjectComm((PetscObject)pc)));
   PetscCall(code);
+  pc->failedreason = (PCFailedReason)reason;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

@@ -195,7 +195,7 @@ PetscErrorCode PCKKMCGSGetPrecision(PC pc, PetscKKPrecision *precision)
 
   Input Parameters:
 + pc - the preconditioner
-- l1 - the default is `PETSC_FALSE`
+- l1 - the default is `PETSC_FALSE`, except under `KSPKKSMOOTH`
 
   Options Database Key:
 . -pc_kkmcgs_l1 true|false - use the l1 diagonal
@@ -230,7 +230,7 @@ PetscErrorCode PCKKMCGSGetL1(PC pc, PetscBool *l1)
 
   PetscFunctionBegin;
   PetscCall(PCKKGSGetData(pc, PCKKMCGS, PETSC_TRUE, &s));
-  *l1 = s->l1;
+  *l1 = PCKKGSUsesL1(s);
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -255,7 +255,7 @@ PetscErrorCode PCKKMCGSGetColourCount(PC pc, PetscInt *colours)
 
   PetscFunctionBegin;
   PetscCall(PCKKGSGetData(pc, PCKKMCGS, PETSC_TRUE, &s));
-  *colours = PCKKGSInfo(s).colours;
+  *colours = PCKKGSInfo(pc).colours;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -280,7 +280,7 @@ PetscErrorCode PCKKMCGSGetMemory(PC pc, PetscInt64 *bytes)
 
   PetscFunctionBegin;
   PetscCall(PCKKGSGetData(pc, PCKKMCGS, PETSC_TRUE, &s));
-  *bytes = PCKKGSInfo(s).bytes;
+  *bytes = PCKKGSInfo(pc).bytes;
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

@@ -1,30 +1,17 @@
 #include "changes.h"
 #include <unistd.h>
 
-PetscInt Draw(Subject *s, PetscInt n)
-{
-  s->seed = s->seed * 1664525U + 1013904223U;
-  return (PetscInt)((s->seed >> 8) % (unsigned)n);
-}
-
 static PetscReal Factor(Subject *s)
 {
-  const PetscReal step = (PetscReal)(1 + Draw(s, 8)) / 32;
-  return Draw(s, 2) ? 1 + step : 1 - step;
-}
-
-static PetscErrorCode Assemble(Mat A)
-{
-  PetscFunctionBeginUser;
-  PetscCall(MatAssemblyBegin(A, MAT_FINAL_ASSEMBLY));
-  PetscCall(MatAssemblyEnd(A, MAT_FINAL_ASSEMBLY));
-  PetscFunctionReturn(0);
+  const PetscReal step = (PetscReal)(1 + TestDraw(&s->seed, 8)) / 32;
+  return TestDraw(&s->seed, 2) ? 1 + step : 1 - step;
 }
 
 static PetscErrorCode Another(Subject *s, Mat *B)
 {
-  const unsigned seed = (unsigned)Draw(s, 900);
-  return TestMatRandom(PETSC_COMM_WORLD, ORDER, ORDER, PER_ROW, 1 + Draw(s, ORDER), PETSC_TRUE, seed, PETSC_TRUE, B);
+  const unsigned seed = (unsigned)TestDraw(&s->seed, 900);
+  return TestMatRandom(PETSC_COMM_WORLD, ORDER, ORDER, PER_ROW, 1 + TestDraw(&s->seed, ORDER), PETSC_TRUE, seed,
+                       PETSC_TRUE, B);
 }
 
 static PetscErrorCode GetBlocks(Mat A, Mat blocks[2])
@@ -43,7 +30,7 @@ static PetscErrorCode NearOne(Subject *s, Vec *v)
 {
   PetscFunctionBeginUser;
   PetscCall(MatCreateVecs(s->A, v, NULL));
-  PetscCall(TestVecRandom(*v, (unsigned)Draw(s, 900)));
+  PetscCall(TestVecRandom(*v, (unsigned)TestDraw(&s->seed, 900)));
   PetscCall(VecScale(*v, (PetscReal)0.0625));
   PetscCall(VecShift(*v, 1));
   PetscFunctionReturn(0);
@@ -61,12 +48,12 @@ static PetscErrorCode Shift(Subject *s)
 
 static PetscErrorCode Conjugate(Subject *s)
 {
-  return Draw(s, 8) ? MatConjugate(s->A) : MatRealPart(s->A);
+  return TestDraw(&s->seed, 8) ? MatConjugate(s->A) : MatRealPart(s->A);
 }
 
 static PetscErrorCode ByDiagonal(Subject *s)
 {
-  const PetscInt how = Draw(s, 4);
+  const PetscInt how = TestDraw(&s->seed, 4);
   Vec            v;
 
   PetscFunctionBeginUser;
@@ -82,25 +69,25 @@ static PetscErrorCode AddAt(Subject *s, PetscInt i, PetscInt j)
   PetscFunctionBeginUser;
   PetscCall(MatSetOption(s->A, MAT_NO_OFF_PROC_ENTRIES, PETSC_FALSE));
   PetscCall(MatSetValue(s->A, i, j, Factor(s) / 8, ADD_VALUES));
-  PetscCall(Assemble(s->A));
+  PetscCall(TestAssemble(s->A));
   PetscFunctionReturn(0);
 }
 
 static PetscErrorCode SetOld(Subject *s)
 {
-  const PetscInt i = Draw(s, ORDER);
+  const PetscInt i = TestDraw(&s->seed, ORDER);
   return AddAt(s, i, i);
 }
 
 static PetscErrorCode SetNew(Subject *s)
 {
-  const PetscInt i = Draw(s, ORDER);
-  return AddAt(s, i, Draw(s, ORDER));
+  const PetscInt i = TestDraw(&s->seed, ORDER);
+  return AddAt(s, i, TestDraw(&s->seed, ORDER));
 }
 
 static PetscErrorCode ZeroRows(Subject *s)
 {
-  const PetscInt row = Draw(s, ORDER), how = Draw(s, 3);
+  const PetscInt row = TestDraw(&s->seed, ORDER), how = TestDraw(&s->seed, 3);
 
   PetscFunctionBeginUser;
   PetscCall(MatSetOption(s->A, MAT_KEEP_NONZERO_PATTERN, (PetscBool)(how == 0)));
@@ -111,7 +98,7 @@ static PetscErrorCode ZeroRows(Subject *s)
 /* Through a copy with the same pattern: AXPY, AYPX, copy, and zeroing followed by AXPY. */
 static PetscErrorCode ByTwin(Subject *s)
 {
-  const PetscInt how = Draw(s, 4);
+  const PetscInt how = TestDraw(&s->seed, 4);
   Mat            twin;
 
   PetscFunctionBeginUser;
@@ -163,7 +150,7 @@ static PetscErrorCode StoreAndRetrieve(Subject *s)
 static PetscErrorCode ThroughArray(Subject *s)
 {
   const PetscReal factor = Factor(s);
-  const PetscInt  write  = Draw(s, 2);
+  const PetscInt  write  = TestDraw(&s->seed, 2);
   Mat             blocks[2];
   PetscScalar    *array;
   MatInfo         info;
@@ -201,14 +188,14 @@ static PetscErrorCode ValuesCOO(Subject *s)
   PetscFunctionBeginUser;
   if (s->coo < 0) PetscFunctionReturn(0);
   for (PetscCount p = 0; p < s->coo; p++) s->coo_values[p] *= factor;
-  PetscCall(MatSetValuesCOO(s->A, s->coo_values, Draw(s, 3) ? INSERT_VALUES : ADD_VALUES));
+  PetscCall(MatSetValuesCOO(s->A, s->coo_values, TestDraw(&s->seed, 3) ? INSERT_VALUES : ADD_VALUES));
   PetscFunctionReturn(0);
 }
 
 /* The same count of entries every time, so that new arrays are likely to lie where the old ones did. */
 static PetscErrorCode PatternCOO(Subject *s)
 {
-  const PetscInt stride = 1 + Draw(s, 13);
+  const PetscInt stride = 1 + TestDraw(&s->seed, 13);
   PetscInt       first, last, *rows, *cols;
 
   PetscFunctionBeginUser;
@@ -251,7 +238,7 @@ static PetscErrorCode Preallocate(Subject *s)
     PetscCall(MatSetValues(s->A, 1, &i, length, cols, vals, INSERT_VALUES));
     PetscCall(MatRestoreRow(B, i, &length, &cols, &vals));
   }
-  PetscCall(Assemble(s->A));
+  PetscCall(TestAssemble(s->A));
   PetscCall(MatDestroy(&B));
   PetscFunctionReturn(0);
 }
@@ -287,7 +274,7 @@ static PetscErrorCode Replace(Subject *s)
   Mat B;
 
   PetscFunctionBeginUser;
-  PetscCall(Draw(s, 2) ? Another(s, &B) : MatDuplicate(s->A, MAT_COPY_VALUES, &B));
+  PetscCall(TestDraw(&s->seed, 2) ? Another(s, &B) : MatDuplicate(s->A, MAT_COPY_VALUES, &B));
   PetscCall(MatHeaderReplace(s->A, &B));
   PetscFunctionReturn(0);
 }
@@ -304,7 +291,7 @@ static PetscErrorCode ThereAndBack(Subject *s)
 #if PETSC_VERSION_GE(3, 20, 0)
 static PetscErrorCode DropSmall(Subject *s)
 {
-  return MatFilter(s->A, (PetscReal)0.125, (PetscBool)Draw(s, 2), PETSC_TRUE);
+  return MatFilter(s->A, (PetscReal)0.125, (PetscBool)TestDraw(&s->seed, 2), PETSC_TRUE);
 }
 #else
 static PetscErrorCode DropSmall(Subject *s)
@@ -315,7 +302,7 @@ static PetscErrorCode DropSmall(Subject *s)
 
 static PetscErrorCode Bind(Subject *s)
 {
-  return MatBindToCPU(s->A, (PetscBool)(Draw(s, 3) == 0));
+  return MatBindToCPU(s->A, (PetscBool)(TestDraw(&s->seed, 3) == 0));
 }
 
 const Change Changes[]   = {{"scale", Scale, PETSC_FALSE},

@@ -25,8 +25,6 @@ typedef struct {
 extern const Change Changes[];
 extern const int    ChangeCount;
 
-/* A number from 0 to n - 1. */
-PetscInt Draw(Subject *subject, PetscInt n);
 /* Makes A by assembly (0), from COO (1) or over arrays that the subject owns (2). */
 PetscErrorCode SubjectCreate(int how, unsigned seed, Subject *subject);
 PetscErrorCode SubjectDestroy(Subject *subject);

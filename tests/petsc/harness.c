@@ -14,6 +14,72 @@ int TestMain(int argc, char **argv, PetscErrorCode (*body)(void))
   return leaked > 0;
 }
 
+static char Message[512];
+
+static PetscErrorCode KeepMessage(MPI_Comm comm, int line, const char *function, const char *file, PetscErrorCode code,
+                                  PetscErrorType type, const char *text, void *context)
+{
+  (void)comm, (void)line, (void)function, (void)file, (void)context;
+  if (type == PETSC_ERROR_INITIAL && text) (void)snprintf(Message, sizeof(Message), "%s", text);
+  return code;
+}
+
+PetscErrorCode TestCatchBegin(void)
+{
+  Message[0] = '\0';
+  return PetscPushErrorHandler(KeepMessage, NULL);
+}
+
+PetscErrorCode TestCatchEnd(const char call[], PetscErrorCode got, PetscErrorCode want, const char words[])
+{
+  PetscFunctionBeginUser;
+  PetscCall(PetscPopErrorHandler());
+  Expect(got == want && strstr(Message, words), "%s gave error %d, '%s', and not %d, '%s'", call, (int)got, Message,
+         (int)want, words);
+  PetscFunctionReturn(0);
+}
+
+int TestDraw(unsigned *seed, PetscInt n)
+{
+  *seed = *seed * 1664525U + 1013904223U;
+  return (int)((*seed >> 8) % (unsigned)n);
+}
+
+PetscErrorCode TestAssemble(Mat A)
+{
+  PetscFunctionBeginUser;
+  PetscCall(MatAssemblyBegin(A, MAT_FINAL_ASSEMBLY));
+  PetscCall(MatAssemblyEnd(A, MAT_FINAL_ASSEMBLY));
+  PetscFunctionReturn(0);
+}
+
+PetscErrorCode TestKSPSetOptions(KSP ksp, const char options[])
+{
+  const char *prefix;
+
+  PetscFunctionBeginUser;
+  PetscCall(KSPGetOptionsPrefix(ksp, &prefix));
+  PetscCall(PetscOptionsPrefixPush(NULL, prefix));
+  PetscCall(PetscOptionsInsertString(NULL, options));
+  PetscCall(PetscOptionsPrefixPop(NULL));
+  PetscCall(KSPSetFromOptions(ksp));
+  PetscFunctionReturn(0);
+}
+
+PetscErrorCode TestKSPCreate(Mat A, const char options[], KSP *ksp)
+{
+  static int count;
+  char       prefix[16];
+
+  PetscFunctionBeginUser;
+  PetscCall(PetscSNPrintf(prefix, sizeof(prefix), "s%d_", count++));
+  PetscCall(KSPCreate(PetscObjectComm((PetscObject)A), ksp));
+  PetscCall(KSPSetOptionsPrefix(*ksp, prefix));
+  PetscCall(KSPSetOperators(*ksp, A, A));
+  PetscCall(TestKSPSetOptions(*ksp, options));
+  PetscFunctionReturn(0);
+}
+
 /* A number in [0, 1) that depends on its arguments alone. */
 static PetscReal Uniform(unsigned seed, PetscInt i, PetscInt k)
 {
@@ -56,8 +122,7 @@ PetscErrorCode TestMatRandom(MPI_Comm comm, PetscInt m, PetscInt n, PetscInt per
     }
     if (dominant && i < n) PetscCall(MatSetValue(*A, i, i, (PetscReal)(1.5 * (double)per_row + 1), ADD_VALUES));
   }
-  PetscCall(MatAssemblyBegin(*A, MAT_FINAL_ASSEMBLY));
-  PetscCall(MatAssemblyEnd(*A, MAT_FINAL_ASSEMBLY));
+  PetscCall(TestAssemble(*A));
   PetscCall(PetscKKSetEnabled((PetscBool)(was || ours)));
   PetscFunctionReturn(0);
 }

@@ -7,17 +7,29 @@
 
 #define Expect(condition, ...) PetscCheck(condition, PETSC_COMM_SELF, PETSC_ERR_PLIB, __VA_ARGS__)
 
-/* Expects a call to fail with the given error, which is not printed. */
-#define ExpectError(call, want)                                                                                        \
+/* Expects a call to fail with the given error, and a message that has the given words. Neither is printed. */
+#define ExpectMessage(call, want, words)                                                                               \
   do {                                                                                                                 \
-    PetscCall(PetscPushErrorHandler(PetscReturnErrorHandler, NULL));                                                   \
+    PetscCall(TestCatchBegin());                                                                                       \
     const PetscErrorCode got_ = (call);                                                                                \
-    PetscCall(PetscPopErrorHandler());                                                                                 \
-    Expect(got_ == (want), "%s gave error %d, not %d", #call, (int)got_, (int)(want));                                 \
+    PetscCall(TestCatchEnd(#call, got_, want, words));                                                                 \
   } while (0)
+#define ExpectError(call, want) ExpectMessage(call, want, "")
+PetscErrorCode TestCatchBegin(void);
+PetscErrorCode TestCatchEnd(const char call[], PetscErrorCode got, PetscErrorCode want, const char words[]);
 
 /* Also fails if PETSc's memory leaked. */
 int TestMain(int argc, char **argv, PetscErrorCode (*body)(void));
+
+/* The next of a seeded series of numbers from 0 to n - 1. */
+int TestDraw(unsigned *seed, PetscInt n);
+
+PetscErrorCode TestAssemble(Mat A);
+
+/* A solver for A with these options. It has a prefix of its own, so they reach no other. */
+PetscErrorCode TestKSPCreate(Mat A, const char options[], KSP *ksp);
+/* Adds to the options of such a solver, and has it read them all again. */
+PetscErrorCode TestKSPSetOptions(KSP ksp, const char options[]);
 
 /* A seeded random m x n AIJ matrix, the same on any number of ranks, with about per_row entries in a row within reach
    of the diagonal. dominant makes it strictly diagonally dominant. ours makes it with the switch on, and leaves it on;

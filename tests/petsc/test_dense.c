@@ -12,14 +12,6 @@ typedef struct {
   PetscKKDiag      diag;
 } Flags;
 
-static PetscErrorCode Assemble(Mat A)
-{
-  PetscFunctionBeginUser;
-  PetscCall(MatAssemblyBegin(A, MAT_FINAL_ASSEMBLY));
-  PetscCall(MatAssemblyEnd(A, MAT_FINAL_ASSEMBLY));
-  PetscFunctionReturn(0);
-}
-
 /* Random entries, and a leading dimension beyond the rows. */
 static PetscErrorCode Random(MPI_Comm comm, PetscInt local_rows, PetscInt columns, Mat *A)
 {
@@ -48,9 +40,9 @@ static PetscErrorCode Triangle(Flags f, PetscInt n, Mat *A, Mat *T)
     PetscCall(MatSetValue(*A, i, j, used ? value : (PetscReal)NAN, INSERT_VALUES));
     if (f.op == PETSCKK_CONJUGATE_TRANSPOSE) value = PetscConj(value);
     PetscCall(MatSetValue(*T, f.op ? j : i, f.op ? i : j, value, INSERT_VALUES));
-    PetscCall(Assemble(*A));
+    PetscCall(TestAssemble(*A));
   }
-  PetscCall(Assemble(*T));
+  PetscCall(TestAssemble(*T));
   PetscFunctionReturn(0);
 }
 
@@ -108,24 +100,6 @@ static PetscErrorCode RoundTrip(Flags f, PetscInt order, MatType a_type, MatType
   PetscFunctionReturn(0);
 }
 
-static char message[256];
-
-static PetscErrorCode Remember(MPI_Comm comm, int line, const char *function, const char *file, PetscErrorCode code,
-                               PetscErrorType type, const char *text, void *data)
-{
-  (void)comm, (void)line, (void)function, (void)file, (void)data;
-  if (type == PETSC_ERROR_INITIAL) (void)snprintf(message, sizeof message, "%s", text);
-  return code;
-}
-
-#define ExpectMessage(call, code, words)                                                                               \
-  do {                                                                                                                 \
-    PetscCall(PetscPushErrorHandler(Remember, NULL));                                                                  \
-    const PetscErrorCode code_ = (call);                                                                               \
-    PetscCall(PetscPopErrorHandler());                                                                                 \
-    Expect(code_ == (code) && strstr(message, words), "%s gave %d, '%s'", #call, (int)code_, message);                 \
-  } while (0)
-
 static PetscErrorCode Solve(Mat A, PetscKKSide side, Mat B)
 {
   return MatDenseKKTrsm(A, side, PETSCKK_LOWER, PETSCKK_NO_TRANSPOSE, PETSCKK_NON_UNIT, 1, B);
@@ -152,7 +126,7 @@ static PetscErrorCode Refusals(MatType type)
   if (ranks > 1) ExpectMessage(Solve(A, PETSCKK_LEFT, parallel), PETSC_ERR_SUP, "B is spread");
   PetscCall(MatSetValue(A, 2, 2, 0, INSERT_VALUES));
   ExpectMessage(Solve(A, PETSCKK_LEFT, B), PETSC_ERR_ARG_WRONGSTATE, "MatAssemblyBegin");
-  PetscCall(Assemble(A));
+  PetscCall(TestAssemble(A));
   ExpectMessage(Solve(A, PETSCKK_LEFT, B), PETSC_ERR_MAT_LU_ZRPVT, "(2, 2)");
   ExpectMessage(MatDenseKKTrtri(A, PETSCKK_UPPER, PETSCKK_NON_UNIT), PETSC_ERR_MAT_LU_ZRPVT, "(2, 2)");
   PetscCall(ExpectEqual("B after the errors", B, original));

@@ -9,24 +9,6 @@
 
 static PetscMPIInt Ranks;
 
-/* A solver with these options, which reach no other. */
-static PetscErrorCode Solver(Mat A, const char options[], KSP *ksp, PC *pc)
-{
-  static int count;
-  char       prefix[16], text[512];
-
-  PetscFunctionBeginUser;
-  PetscCall(PetscSNPrintf(prefix, sizeof(prefix), "s%d_", ++count));
-  PetscCall(PetscSNPrintf(text, sizeof(text), "-prefix_push %s %s -prefix_pop", prefix, options));
-  PetscCall(PetscOptionsInsertString(NULL, text));
-  PetscCall(KSPCreate(PetscObjectComm((PetscObject)A), ksp));
-  PetscCall(KSPSetOptionsPrefix(*ksp, prefix));
-  PetscCall(KSPSetOperators(*ksp, A, A));
-  PetscCall(KSPSetFromOptions(*ksp));
-  PetscCall(KSPGetPC(*ksp, pc));
-  PetscFunctionReturn(0);
-}
-
 /* Index 0 is PETSc's, and 1 is ours. */
 typedef struct {
   Mat A[2];
@@ -55,7 +37,8 @@ static PetscErrorCode PairSolvers(Pair *p, const char theirs[], const char ours[
   for (int k = 0; k < 2; k++) {
     PetscCall(PetscKKSetEnabled((PetscBool)k));
     PetscCall(KSPDestroy(&p->ksp[k]));
-    PetscCall(Solver(p->A[k], k ? ours : theirs, &p->ksp[k], &p->pc[k]));
+    PetscCall(TestKSPCreate(p->A[k], k ? ours : theirs, &p->ksp[k]));
+    PetscCall(KSPGetPC(p->ksp[k], &p->pc[k]));
     PetscCall(KSPSetUp(p->ksp[k]));
     PetscCall(KSPSetUpOnBlocks(p->ksp[k]));
   }
@@ -106,8 +89,7 @@ static PetscErrorCode ApplyInBlock(PC pc, Vec b, Vec x)
     PetscCall(MatSetType(B[k], strstr(type, "cuda") ? "densecuda" : MATDENSE));
     PetscCall(MatSetUp(B[k]));
     PetscCall(MatZeroEntries(B[k]));
-    PetscCall(MatAssemblyBegin(B[k], MAT_FINAL_ASSEMBLY));
-    PetscCall(MatAssemblyEnd(B[k], MAT_FINAL_ASSEMBLY));
+    PetscCall(TestAssemble(B[k]));
   }
   PetscCall(MatDenseGetColumnVecWrite(B[0], 2, &column));
   PetscCall(VecCopy(b, column));
@@ -167,8 +149,7 @@ static PetscErrorCode Life(PetscInt n, const char type[], PetscBool own_name, in
       PetscInt first, last;
       PetscCall(MatGetOwnershipRange(p.A[k], &first, &last));
       if (last > first) PetscCall(MatSetValue(p.A[k], first, last - 1, 1, ADD_VALUES));
-      PetscCall(MatAssemblyBegin(p.A[k], MAT_FINAL_ASSEMBLY));
-      PetscCall(MatAssemblyEnd(p.A[k], MAT_FINAL_ASSEMBLY));
+      PetscCall(TestAssemble(p.A[k]));
     }
     PetscCall(Agree(&p, PCApply, ours, ROUNDING));
     PetscCall(Agree(&p, PCApplyTranspose, "the transpose", ROUNDING));
@@ -251,8 +232,7 @@ static PetscErrorCode Table(PetscInt n, const int table[], Mat *A)
   PetscCall(MatSetOption(*A, MAT_NEW_NONZERO_ALLOCATION_ERR, PETSC_FALSE));
   for (PetscInt p = 0; p < own * n; p++)
     if (table[p] != 9) PetscCall(MatSetValue(*A, p / n, p % n, (PetscReal)table[p], INSERT_VALUES));
-  PetscCall(MatAssemblyBegin(*A, MAT_FINAL_ASSEMBLY));
-  PetscCall(MatAssemblyEnd(*A, MAT_FINAL_ASSEMBLY));
+  PetscCall(TestAssemble(*A));
   PetscFunctionReturn(0);
 }
 
@@ -290,8 +270,7 @@ static PetscErrorCode Repair(Mat A, PetscInt row)
 {
   PetscFunctionBeginUser;
   PetscCall(MatSetValue(A, row, row, 5, INSERT_VALUES));
-  PetscCall(MatAssemblyBegin(A, MAT_FINAL_ASSEMBLY));
-  PetscCall(MatAssemblyEnd(A, MAT_FINAL_ASSEMBLY));
+  PetscCall(TestAssemble(A));
   PetscFunctionReturn(0);
 }
 
@@ -306,7 +285,8 @@ static PetscErrorCode TestFailure(const char options[])
   PetscFunctionBeginUser;
   for (int raise = 0; raise < (Ranks == 1 ? 2 : 1); raise++) {
     PetscCall(Table(2, (const int[]){1, 1, 1, 1}, &A));
-    PetscCall(Solver(A, options, &ksp, &pc));
+    PetscCall(TestKSPCreate(A, options, &ksp));
+    PetscCall(KSPGetPC(ksp, &pc));
     PetscCall(KSPSetErrorIfNotConverged(ksp, (PetscBool)raise));
     PetscCall(ExpectSolve(ksp, A, raise ? PETSC_ERR_MAT_LU_ZRPVT : 0, PETSC_TRUE));
     PetscCall(PCFactorGetMatrix(pc, &F));
@@ -325,11 +305,10 @@ static PetscErrorCode TestMissingDiagonal(const char options[])
 {
   Mat A;
   KSP ksp;
-  PC  pc;
 
   PetscFunctionBeginUser;
   PetscCall(Table(3, (const int[]){9, 1, 9, 1, 2, 1, 9, 1, 2}, &A));
-  PetscCall(Solver(A, options, &ksp, &pc));
+  PetscCall(TestKSPCreate(A, options, &ksp));
   PetscCall(ExpectSolve(ksp, A, PETSC_ERR_ARG_WRONGSTATE, PETSC_TRUE));
   PetscCall(Repair(A, 0));
   PetscCall(ExpectSolve(ksp, A, 0, PETSC_FALSE));

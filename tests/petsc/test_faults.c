@@ -21,8 +21,7 @@ static PetscErrorCode Tile(PetscInt m, PetscInt n, const PetscScalar a[], Mat *A
   for (PetscInt t = 0; t < Tiles; t++)
     for (PetscInt p = 0; p < m * n; p++)
       if (a[p] != NO) PetscCall(MatSetValue(*A, t * m + p / n, t * n + p % n, a[p], INSERT_VALUES));
-  PetscCall(MatAssemblyBegin(*A, MAT_FINAL_ASSEMBLY));
-  PetscCall(MatAssemblyEnd(*A, MAT_FINAL_ASSEMBLY));
+  PetscCall(TestAssemble(*A));
   PetscFunctionReturn(0);
 }
 

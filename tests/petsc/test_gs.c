@@ -8,24 +8,16 @@
 #define SOR   "-pc_type sor "
 enum { N = 180 };
 
-/* Options reach the PC under a prefix. */
 static PetscErrorCode MakePC(Mat A, const char options[], PC *pc)
 {
-  PetscOptions database;
+  KSP ksp;
 
   PetscFunctionBegin;
-  PetscCall(PetscOptionsCreate(&database));
-  PetscCall(PetscOptionsPrefixPush(database, "inner_"));
-  PetscCall(PetscOptionsInsertString(database, options));
-  PetscCall(PetscOptionsPrefixPop(database));
-  PetscCall(PCCreate(PetscObjectComm((PetscObject)A), pc));
-  PetscCall(PCSetOptionsPrefix(*pc, "inner_"));
-  PetscCall(PCSetOperators(*pc, A, A));
-  PetscCall(PetscObjectSetOptions((PetscObject)*pc, database));
-  const PetscErrorCode error = PCSetFromOptions(*pc);
-  PetscCall(PetscObjectSetOptions((PetscObject)*pc, NULL));
-  PetscCall(PetscOptionsDestroy(&database));
-  PetscFunctionReturn(error);
+  PetscCall(TestKSPCreate(A, options, &ksp));
+  PetscCall(KSPGetPC(ksp, pc));
+  PetscCall(PetscObjectReference((PetscObject)*pc));
+  PetscCall(KSPDestroy(&ksp));
+  PetscFunctionReturn(0);
 }
 
 static PetscErrorCode Apply(Mat A, PC pc, PetscBool transpose, unsigned seed, Vec *b, Vec *x)
@@ -196,8 +188,7 @@ static PetscErrorCode Small(PetscInt rows, PetscInt columns, const double entrie
   PetscCall(MatGetOwnershipRange(*A, &first, &last));
   for (PetscInt p = first * columns; p < last * columns; p++)
     if (!isnan(entries[p])) PetscCall(MatSetValue(*A, p / columns, p % columns, (PetscReal)entries[p], INSERT_VALUES));
-  PetscCall(MatAssemblyBegin(*A, MAT_FINAL_ASSEMBLY));
-  PetscCall(MatAssemblyEnd(*A, MAT_FINAL_ASSEMBLY));
+  PetscCall(TestAssemble(*A));
   PetscFunctionReturn(0);
 }
 
@@ -225,26 +216,14 @@ static PetscErrorCode L1Diagonal(void)
   PetscFunctionReturn(0);
 }
 
-static PetscErrorCode KeepMessage(MPI_Comm comm, int line, const char *function, const char *file, PetscErrorCode code,
-                                  PetscErrorType type, const char *message, void *kept)
+static PetscErrorCode Refused(Mat A, const char options[], PetscErrorCode code, const char cause[])
 {
-  (void)comm, (void)line, (void)function, (void)file;
-  if (type == PETSC_ERROR_INITIAL) (void)PetscStrncpy(kept, message, 256);
-  return code;
-}
-
-static PetscErrorCode Refused(Mat A, const char options[], const char cause[])
-{
-  char message[256] = "";
-  PC   pc;
+  PC pc;
 
   PetscFunctionBegin;
-  PetscCall(PetscPushErrorHandler(KeepMessage, message));
-  PetscErrorCode error = MakePC(A, options, &pc);
-  if (!error) error = PCSetErrorIfFailure(pc, PETSC_TRUE);
-  if (!error) error = PCSetUp(pc);
-  PetscCall(PetscPopErrorHandler());
-  Expect(error && strstr(message, cause), "%s: '%s' does not say '%s'", options, message, cause);
+  PetscCall(MakePC(A, options, &pc));
+  PetscCall(PCSetErrorIfFailure(pc, PETSC_TRUE));
+  ExpectMessage(PCSetUp(pc), code, cause);
   PetscCall(PCDestroy(&pc));
   PetscFunctionReturn(0);
 }
@@ -259,7 +238,7 @@ static PetscErrorCode ZeroDiagonal(const char options[])
 
   PetscFunctionBegin;
   PetscCall(Small(3, 3, (const double[]){2, 1, NAN, 1, 0, 1, NAN, 1, 2}, &A));
-  PetscCall(Refused(A, options, "Zero diagonal on row 1"));
+  PetscCall(Refused(A, options, PETSC_ERR_MAT_LU_ZRPVT, "Zero diagonal on row 1"));
   PetscCall(MakePC(A, options, &pc));
   PetscCall(KSPCreate(PETSC_COMM_WORLD, &ksp));
   PetscCall(KSPSetPC(ksp, pc));
@@ -285,15 +264,15 @@ static PetscErrorCode BadInput(void)
 
   PetscFunctionBegin;
   PetscCall(Small(3, 3, (const double[]){2, 1, NAN, 1, 2, 1, NAN, 1, NAN}, &A));
-  PetscCall(Refused(A, "-pc_type kkgs2", "missing diagonal entry 2"));
-  PetscCall(Refused(A, "-pc_type kkmcgs", "missing diagonal entry 2"));
-  PetscCall(Refused(A, "-pc_type kkgs2 -pc_kkgs2_block_size 2", "block size 2"));
+  PetscCall(Refused(A, "-pc_type kkgs2", PETSC_ERR_ARG_WRONGSTATE, "missing diagonal entry 2"));
+  PetscCall(Refused(A, "-pc_type kkmcgs", PETSC_ERR_ARG_WRONGSTATE, "missing diagonal entry 2"));
+  PetscCall(Refused(A, "-pc_type kkgs2 -pc_kkgs2_block_size 2", PETSC_ERR_ARG_WRONG, "block size 2"));
   PetscCall(MatConvert(A, MATDENSE, MAT_INITIAL_MATRIX, &B));
-  PetscCall(Refused(B, "-pc_type kkgs2", "dense"));
+  PetscCall(Refused(B, "-pc_type kkgs2", PETSC_ERR_SUP, "dense"));
   PetscCall(MatDestroy(&B));
   PetscCall(MatDestroy(&A));
   PetscCall(Small(2, 3, (const double[]){2, NAN, 1, NAN, 2, 1}, &A));
-  PetscCall(Refused(A, "-pc_type kkgs2", "square"));
+  PetscCall(Refused(A, "-pc_type kkgs2", PETSC_ERR_ARG_SIZ, "square"));
   PetscCall(MatDestroy(&A));
   PetscFunctionReturn(0);
 }

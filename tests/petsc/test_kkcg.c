@@ -33,8 +33,7 @@ static PetscErrorCode MakeMatrix(Kind kind, PetscInt n, Mat *A)
     }
     PetscCall(MatSetValue(*A, i, i, kind == NO_PIVOT && i == 0 ? 0 : diagonal, INSERT_VALUES));
   }
-  PetscCall(MatAssemblyBegin(*A, MAT_FINAL_ASSEMBLY));
-  PetscCall(MatAssemblyEnd(*A, MAT_FINAL_ASSEMBLY));
+  PetscCall(TestAssemble(*A));
   if (kind == NEGATIVE) PetscCall(MatScale(*A, -1));
   if (kind == SINGULAR) {
     MatNullSpace constants;

@@ -41,29 +41,19 @@ static PetscErrorCode MakeMatrix(DM grid, PetscReal shift, PetscReal wind, Mat *
       PetscCall(MatSetValuesStencil(*A, 1, &at, 2, to, (PetscScalar[]){weight, -weight}, ADD_VALUES));
     }
   }
-  PetscCall(MatAssemblyBegin(*A, MAT_FINAL_ASSEMBLY));
-  PetscCall(MatAssemblyEnd(*A, MAT_FINAL_ASSEMBLY));
+  PetscCall(TestAssemble(*A));
   PetscCall(MatShift(*A, shift));
   PetscFunctionReturn(0);
 }
 
-/* Each solver has a prefix of its own, so that options do not carry over. */
 static PetscErrorCode MakeSolver(const Problem *p, const char cycle[], const char options[], KSP *ksp)
 {
-  static int count;
-  char       prefix[16];
+  char all[1024];
 
   PetscFunctionBeginUser;
-  PetscCall(PetscSNPrintf(prefix, sizeof(prefix), "s%d_", count++));
-  PetscCall(PetscOptionsPrefixPush(NULL, prefix));
-  PetscCall(PetscOptionsInsertString(NULL, "-ksp_type preonly"));
-  PetscCall(PetscOptionsInsertString(NULL, cycle));
-  PetscCall(PetscOptionsInsertString(NULL, options));
-  PetscCall(PetscOptionsPrefixPop(NULL));
-  PetscCall(KSPCreate(PETSC_COMM_WORLD, ksp));
-  PetscCall(KSPSetOptionsPrefix(*ksp, prefix));
+  PetscCall(PetscSNPrintf(all, sizeof(all), "-ksp_type preonly %s %s", cycle, options));
+  PetscCall(TestKSPCreate(p->P, all, ksp));
   PetscCall(KSPSetOperators(*ksp, p->A, p->P));
-  PetscCall(KSPSetFromOptions(*ksp));
   if (strstr(cycle, "-pc_mg_levels")) {
     PC pc;
     DM fine = p->grid, coarse[2];
@@ -227,8 +217,7 @@ static PetscErrorCode SurvivesCoupling(const Problem *p, const char cycle[])
   for (PetscInt i = first; i < last; i++)
     for (PetscInt j = i % (n / 4); j < n; j += n / 4)
       PetscCall(MatSetValue(q.A, i, j, i == j ? 1 : 0.9, INSERT_VALUES));
-  PetscCall(MatAssemblyBegin(q.A, MAT_FINAL_ASSEMBLY));
-  PetscCall(MatAssemblyEnd(q.A, MAT_FINAL_ASSEMBLY));
+  PetscCall(TestAssemble(q.A));
   q.P = q.A;
   PetscCall(MakeSolver(&q, "-ksp_type kksmooth -ksp_max_it 40", cycle, &ksp));
   PetscCall(KSPSolve(ksp, p->b, p->x));
@@ -277,16 +266,53 @@ static PetscErrorCode TakesUserArrays(const Problem *p)
   PetscFunctionReturn(0);
 }
 
+/* The defaults hold also when the program, and not an option, changes the PC. Its own choice of l1 stands. */
+static PetscErrorCode DefaultsFollowPC(const Problem *p)
+{
+  KSP       ksp;
+  PC        pc;
+  PetscBool l1[4];
+
+  PetscFunctionBeginUser;
+  PetscCall(MakeSolver(p, "", "-ksp_type kksmooth", &ksp));
+  PetscCall(KSPGetPC(ksp, &pc));
+  PetscCall(PCKKGS2GetL1(pc, &l1[0]));
+  PetscCall(PCKKGS2SetInnerSolve(pc, PC_KKGS2_INNER_SPTRSV));
+  PetscCall(KSPSolve(ksp, p->b, p->x));
+  PetscCall(PCKKGS2GetL1(pc, &l1[1]));
+  PetscCall(PCSetType(pc, PCKKMCGS));
+  PetscCall(KSPSolve(ksp, p->b, p->x));
+  PetscCall(PCKKMCGSGetL1(pc, &l1[2]));
+  PetscCall(PCKKMCGSSetL1(pc, PETSC_FALSE));
+  PetscCall(KSPSetFromOptions(ksp));
+  PetscCall(PCKKMCGSGetL1(pc, &l1[3]));
+  for (int k = 0; k < 4; k++) Expect((int)l1[k] != k % 2, "l1 is %d at step %d", (int)l1[k], k);
+  PetscCall(KSPDestroy(&ksp));
+  PetscFunctionReturn(0);
+}
+
+/* The compact form is no smoother. */
+static PetscErrorCode IgnoresCompact(const Problem *p, const char cycle[])
+{
+  KSP ksp;
+
+  PetscFunctionBeginUser;
+  for (int compact = 0; compact < 2; compact++) {
+    PetscCall(MakeSolver(p, cycle, compact ? SHORT "-mg_levels_pc_kkgs2_compact" : SHORT, &ksp));
+    PetscCall(KSPSolve(ksp, p->b, compact ? p->x : p->y));
+    PetscCall(KSPDestroy(&ksp));
+  }
+  PetscCall(TestVecClose(cycle, p->x, p->y, TOLERANCE));
+  PetscFunctionReturn(0);
+}
+
 static PetscErrorCode RefusesOtherPC(const Problem *p)
 {
   KSP ksp;
 
   PetscFunctionBeginUser;
   PetscCall(MakeSolver(p, "", "-ksp_type kksmooth -pc_type jacobi", &ksp));
-  PetscCall(PetscPushErrorHandler(PetscReturnErrorHandler, NULL));
-  const PetscErrorCode code = KSPSetUp(ksp);
-  PetscCall(PetscPopErrorHandler());
-  Expect(code == PETSC_ERR_SUP, "the error is %d", (int)code);
+  ExpectMessage(KSPSetUp(ksp), PETSC_ERR_SUP, "has jacobi");
   PetscCall(KSPDestroy(&ksp));
   PetscFunctionReturn(0);
 }
@@ -332,6 +358,8 @@ static PetscErrorCode Body(void)
   PetscCall(PassesOverZeroRows(&p, MG "-ksp_type kkcg"));
   PetscCall(PassesOverZeroRows(&p, MG "-ksp_type kkcg -mg_levels_pc_type kkmcgs"));
   PetscCall(TakesUserArrays(&p));
+  PetscCall(DefaultsFollowPC(&p));
+  PetscCall(IgnoresCompact(&p, MG "-pc_mg_type full"));
   p.A = p.P = windy;
   PetscCall(MatchesSpelledOut(&p, MG));
   PetscCall(IsAdjoint(&p, MG, PETSC_TRUE));

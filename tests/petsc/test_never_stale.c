@@ -127,8 +127,7 @@ static PetscErrorCode UsersCreate(Mat A, Users *u)
   PetscCall(MatDenseGetColumnVecWrite(u->X, 1, &column));
   PetscCall(VecCopy(u->x, column));
   PetscCall(MatDenseRestoreColumnVecWrite(u->X, 1, &column));
-  PetscCall(MatAssemblyBegin(u->X, MAT_FINAL_ASSEMBLY));
-  PetscCall(MatAssemblyEnd(u->X, MAT_FINAL_ASSEMBLY));
+  PetscCall(TestAssemble(u->X));
   PetscCall(MatMatMult(A, u->X, MAT_INITIAL_MATRIX, PETSC_DEFAULT, &u->AX));
   PetscCall(MakePC(A, PCSOR, &u->sor));
   PetscCall(MakePC(A, PCKKGS2, &u->gs2));
@@ -226,8 +225,8 @@ static PetscErrorCode CheckAll(Subject *s, Users *u)
   PetscCall(TestVecClose("ILU that is never set up again", u->y[4], u->frozen_result, TOLERANCE));
   PetscCall(ExpectResult("block multiply", &dense, MULT, u->y[5]));
   PetscCall(TestServed(PETSCKK_OP_MULT));
-  if (Draw(s, 2)) PetscCall(CheckPreconditioners(s, u, &dense));
-  if (Draw(s, 2)) PetscCall(CheckDerived(s->A, u));
+  if (TestDraw(&s->seed, 2)) PetscCall(CheckPreconditioners(s, u, &dense));
+  if (TestDraw(&s->seed, 2)) PetscCall(CheckDerived(s->A, u));
   PetscFunctionReturn(0);
 }
 
@@ -269,10 +268,10 @@ static PetscErrorCode Body(void)
     for (PetscInt step = 0; step < steps; step++) {
       /* Runs of changes that keep the pattern let COO and reused products come round again. */
       const PetscBool keep   = (PetscBool)(s.user || step % 8 < 4);
-      const Change   *change = &Changes[Draw(&s, ChangeCount)];
-      while (keep && change->pattern) change = &Changes[Draw(&s, ChangeCount)];
+      const Change   *change = &Changes[TestDraw(&s.seed, ChangeCount)];
+      while (keep && change->pattern) change = &Changes[TestDraw(&s.seed, ChangeCount)];
       PetscErrorCode code = Apply(change, &s, &u);
-      if (!code && Draw(&s, 5)) code = CheckAll(&s, &u);
+      if (!code && TestDraw(&s.seed, 5)) code = CheckAll(&s, &u);
       Expect(!code, "-seed %" PetscInt_FMT ", step %" PetscInt_FMT ": %s", episode, step, change->name);
     }
     PetscCall(UsersDestroy(&u));

@@ -46,8 +46,7 @@ static PetscErrorCode Cycles(PetscInt rows, PetscInt cycles)
       PetscCall(MatConvert(reference, MATKKCSR, MAT_INITIAL_MATRIX, &A));
     }
     PetscCall(MatShift(A, 0));
-    PetscCall(MatAssemblyBegin(A, MAT_FINAL_ASSEMBLY));
-    PetscCall(MatAssemblyEnd(A, MAT_FINAL_ASSEMBLY));
+    PetscCall(TestAssemble(A));
     PetscCall(Solve(ksp, Types[cycle % 4], A, b, x, want));
     if (cycle == 99) settled = mallinfo2().uordblks;
   }

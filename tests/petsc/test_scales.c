@@ -14,12 +14,6 @@ typedef struct {
 
 static unsigned Seed;
 
-static int Draw(int n)
-{
-  Seed = Seed * 1664525U + 1013904223U;
-  return (int)((Seed >> 8) % (unsigned)n);
-}
-
 /* Entries 2^(centre + k) with |k| <= spread. */
 static PetscErrorCode Powers(Vec v, int centre, int spread)
 {
@@ -27,7 +21,7 @@ static PetscErrorCode Powers(Vec v, int centre, int spread)
   PetscInt     n;
 
   PetscFunctionBeginUser;
-  PetscCall(TestVecRandom(v, (unsigned)Draw(900)));
+  PetscCall(TestVecRandom(v, (unsigned)TestDraw(&Seed, 900)));
   PetscCall(VecGetLocalSize(v, &n));
   PetscCall(VecGetArray(v, &array));
   for (PetscInt i = 0; i < n; i++) array[i] = (PetscReal)ldexp(1, centre + (int)(spread * PetscRealPart(array[i])));
@@ -57,8 +51,8 @@ static PetscErrorCode MakeScaled(int trial, PetscInt m, PetscInt n, Scaled *s)
 {
   static const int reaches[] = {2, 40, 70000};
   const int        centres[] = {RANGE / 2, -RANGE / 2, 0, 0}, spreads[] = {0, 0, RANGE / 14, RANGE / 3};
-  const PetscInt   per_row = m > 9999 ? 3 : 1 + Draw(30), reach = reaches[Draw(3)];
-  const unsigned   seed = (unsigned)Draw(900);
+  const PetscInt   per_row = m > 9999 ? 3 : 1 + TestDraw(&Seed, 30), reach = reaches[TestDraw(&Seed, 3)];
+  const unsigned   seed = (unsigned)TestDraw(&Seed, 900);
 
   PetscFunctionBeginUser;
   PetscCall(TestMatRandom(PETSC_COMM_WORLD, m, n, per_row, reach, PETSC_TRUE, seed, PETSC_FALSE, &s->B));
@@ -146,7 +140,7 @@ static PetscErrorCode Preconditioners(const Scaled *s)
     PetscCall(Apply(s->B, pcs[k].type, "full", b, want));
     PetscCall(PetscKKSetEnabled(PETSC_TRUE));
     PetscCall(Rescale(b, s->R, PETSC_FALSE));
-    PetscCall(Apply(s->A, pcs[k].type, Draw(2) ? "single" : "auto", b, got));
+    PetscCall(Apply(s->A, pcs[k].type, TestDraw(&Seed, 2) ? "single" : "auto", b, got));
     PetscCall(Rescale(got, s->C, PETSC_FALSE));
     PetscCall(TestVecClose(pcs[k].type, got, want, 100 * (narrow ? (PetscReal)FLT_EPSILON : PETSC_MACHINE_EPSILON)));
     PetscCall(TestServed(pcs[k].operation));
@@ -166,8 +160,9 @@ static PetscErrorCode Body(void)
   PetscCall(PetscOptionsGetInt(NULL, NULL, "-trials", &trials, NULL));
   Seed = (unsigned)seed;
   for (int trial = 0; trial < trials; trial++) {
-    const PetscInt m = trial == 7 ? 70000 : 2 + Draw(600), n = trial % 5 == 4 ? 2 + Draw(90000) : m;
-    Scaled         s;
+    const PetscInt m = trial == 7 ? 70000 : 2 + TestDraw(&Seed, 600),
+                   n = trial % 5 == 4 ? 2 + TestDraw(&Seed, 90000) : m;
+    Scaled s;
 
     PetscCall(MakeScaled(trial, m, n, &s));
     PetscErrorCode code = Product(&s, PETSC_FALSE);

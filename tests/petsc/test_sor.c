@@ -18,14 +18,6 @@ static PetscBool   eager; /* our kernels serve from the first call on */
 static PetscBool   plain; /* ours are of type aij, which on CUDA is not aijcusparse */
 static PetscMPIInt ranks;
 
-static PetscErrorCode Assemble(Mat A)
-{
-  PetscFunctionBeginUser;
-  PetscCall(MatAssemblyBegin(A, MAT_FINAL_ASSEMBLY));
-  PetscCall(MatAssemblyEnd(A, MAT_FINAL_ASSEMBLY));
-  PetscFunctionReturn(0);
-}
-
 static PetscErrorCode Begin(int side, PetscInt rows, Pair *p)
 {
   PetscFunctionBeginUser;
@@ -42,7 +34,7 @@ static PetscErrorCode Begin(int side, PetscInt rows, Pair *p)
 static PetscErrorCode End(int side, Pair *p)
 {
   PetscFunctionBeginUser;
-  PetscCall(Assemble(p->A[side]));
+  PetscCall(TestAssemble(p->A[side]));
   PetscCall(MatCreateVecs(p->A[side], &p->x[side], &p->b[side]));
   PetscCall(TestVecRandom(p->b[side], 1));
   PetscFunctionReturn(0);
@@ -152,7 +144,7 @@ static PetscErrorCode Change(Mat A, int step)
   if (step == 1) PetscCall(MatScale(A, 0.5));
   if (step == 2) PetscCall(MatShift(A, 2));
   if (step == 3) PetscCall(MatSetValue(A, last - 1, first, 3, INSERT_VALUES));
-  if (step == 3) PetscCall(Assemble(A));
+  if (step == 3) PetscCall(TestAssemble(A));
   if (step == 4) PetscCall(MatZeroRows(A, 1, (PetscInt[]){first + 7}, 2, NULL, NULL));
   if (step == 5) PetscCall(MatSetOption(A, MAT_USE_INODES, PETSC_FALSE));
   if (step == 6) PetscCall(MatBindToCPU(A, PETSC_TRUE));
@@ -247,7 +239,7 @@ static PetscErrorCode Failure(const double table[9], PetscReal omega, PetscReal 
          (int)row[OURS], (int)code[STOCK], (int)flag[STOCK], (int)row[STOCK]);
   for (int side = OURS; side <= STOCK; side++) {
     for (PetscInt i = 1; i < 120; i += 3) PetscCall(MatSetValue(p.A[side], i, i, 7, INSERT_VALUES));
-    PetscCall(Assemble(p.A[side]));
+    PetscCall(TestAssemble(p.A[side]));
   }
   PetscCall(Compare(&p, omega, SOR_SYMMETRIC_SWEEP, shift, 1, 1));
   if (eager) PetscCall(TestServed(PETSCKK_OP_SOR));

@@ -35,8 +35,7 @@ static PetscErrorCode ExpectSolution(Mat A, Flags f, Vec b, Vec x)
     PetscCall(MatRestoreRow(A, i, &length, &col, &val));
     if (f.diag == PETSCKK_UNIT) PetscCall(MatSetValue(T, i, i, 1, INSERT_VALUES));
   }
-  PetscCall(MatAssemblyBegin(T, MAT_FINAL_ASSEMBLY));
-  PetscCall(MatAssemblyEnd(T, MAT_FINAL_ASSEMBLY));
+  PetscCall(TestAssemble(T));
   PetscCall(VecDuplicate(b, &product));
   PetscCall(f.op == PETSCKK_NO_TRANSPOSE ? MatMult(T, x, product) : MatMultTranspose(T, x, product));
   PetscCall(TestVecClose("op(T) x", product, b, ROUNDING));
@@ -98,8 +97,7 @@ static PetscErrorCode Changes(PetscBool ours)
   for (int step = 0; step < 3; step++) {
     PetscCall(MatScale(A, 0.3));
     if (step == 2) PetscCall(MatSetValue(A, 299, 0, 0.5, INSERT_VALUES));
-    PetscCall(MatAssemblyBegin(A, MAT_FINAL_ASSEMBLY));
-    PetscCall(MatAssemblyEnd(A, MAT_FINAL_ASSEMBLY));
+    PetscCall(TestAssemble(A));
     PetscCall(PetscKKGetCallCount(PETSCKK_OP_ANALYSE, &before));
     PetscCall(EveryVariant(A, b, x));
     PetscCall(PetscKKGetCallCount(PETSCKK_OP_ANALYSE, &after));
