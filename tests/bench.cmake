@@ -2,7 +2,7 @@
 if(KK_PETSC)
   set(bench_run $<TARGET_FILE:petsckk-bench> -seconds 0 -rehearse 0 -pin 0 -kk_backend $<IF:$<BOOL:${KK_OPENMP}>,openmp,serial>)
   kk_add_test(bench_operators 1 ${bench_run} -scale 1e-4 -suites mult,transpose,block,gs2,mcgs
-              -operators var7,var27,block81,cloud,var5,anisotropic,convective,zeros,powerlaw,arrow,permuted)
+              -operators var7,var27,block81,cloud,var5,anisotropic,convective,zeros,powerlaw,arrow,arrow_first,arrow_middle,permuted)
   kk_add_test(bench_ranks 2 ${bench_run} -scale 1e-4 -suites mult,transpose,block,gs2,mcgs,small
               -operators block81,convective)
   if(KK_OPENMP)

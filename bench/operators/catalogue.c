@@ -15,6 +15,8 @@ const operator_kind operator_kinds[] = {
     {"zeros", "27-point, 42^3, times the 4 x 4 identity, stored as full blocks", make_zeros, 4, true, NULL},
     {"powerlaw", "a graph of 2 million nodes whose degrees follow a power law", make_powerlaw, 1, true, NULL},
     {"arrow", "7-point, 148^3, with one dense row and column", make_arrow, 1, true, NULL},
+    {"arrow_first", "arrow with that row and column first", make_arrow_first, 1, true, NULL},
+    {"arrow_middle", "arrow with them in the middle", make_arrow_middle, 1, true, NULL},
     {"permuted", "var7 in random order", make_permuted, 1, true, NULL},
     {NULL, NULL, NULL, 0, false, NULL}};
 

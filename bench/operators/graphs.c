@@ -185,6 +185,29 @@ sparse make_arrow(double scale)
   return a;
 }
 
+/* The arrow with its last row and column moved to that share of the way through the others. */
+static sparse moved_arrow(double scale, double share)
+{
+  sparse       last  = make_arrow(scale);
+  const kk_int place = (kk_int)(share * (double)last.rows);
+  kk_int      *order = allocate(last.rows, sizeof *order);
+
+  for (kk_int k = 0; k < last.rows; k++) order[k] = k == place ? last.rows - 1 : k - (k > place);
+  const sparse a = sparse_permute(&last, order);
+  free(order);
+  return a;
+}
+
+sparse make_arrow_first(double scale)
+{
+  return moved_arrow(scale, 0);
+}
+
+sparse make_arrow_middle(double scale)
+{
+  return moved_arrow(scale, 0.5);
+}
+
 sparse make_permuted(double scale)
 {
   sparse       natural = make_var7(scale);

@@ -90,6 +90,8 @@ sparse make_zeros(double scale);
 sparse make_cloud(double scale);
 sparse make_powerlaw(double scale);
 sparse make_arrow(double scale);
+sparse make_arrow_first(double scale);
+sparse make_arrow_middle(double scale);
 sparse make_permuted(double scale);
 
 /* ---- elements.c ---- */
