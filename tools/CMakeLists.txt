@@ -17,7 +17,8 @@ add_library(try_readers OBJECT try/binary.c try/lines.c try/market.c)
 target_include_directories(try_readers PUBLIC try)
 target_link_libraries(try_readers PUBLIC kk::petsc)
 
-add_executable(petsckk-try try/candidates.c try/compare.c try/load.c try/main.c try/report.c try/survey.c try/trial.c)
+add_executable(petsckk-try try/candidates.c try/compare.c try/load.c try/main.c try/options.c try/report.c
+               try/survey.c try/trial.c)
 target_link_libraries(petsckk-try PRIVATE try_readers petsckk ${CMAKE_DL_LIBS} $<$<BOOL:${KK_CUDA}>:CUDA::cudart>)
 set_target_properties(petsckk-try PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 set_target_properties(petsckk-try PROPERTIES INSTALL_RPATH $ORIGIN/${to_libraries} INSTALL_RPATH_USE_LINK_PATH ON)

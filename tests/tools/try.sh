@@ -56,6 +56,12 @@ lacks 'Option left: name:-ksp_gmres_restart'
 has '^petsckk .*-ksp_type gmres -pc_type kkgs2'
 lacks 'ksp_type cg|\[(failed|diverged|inaccurate|skipped):'
 
+# The line to paste has all that was timed, and the table names a candidate's options that nothing read.
+echo '-pc_type kkgs2 -pc_kkgs2_omgea 1.2 -mat_type kkcsr -kk_threads 1 -ksp_rtol 1e-5' >misspelt
+run 0 "${try[@]}" symmetric.mtx -candidates misspelt -ksp_rtol 1e-4 -kk_backend serial -ksp_pc_side left -note "it's;"
+has '\[converged: nothing read -kk_threads -pc_kkgs2_omgea\]'
+has " -kk_backend serial -ksp_pc_side left -note 'it'\\\\''s;' $(<misspelt)\$"
+
 # Whatever one candidate does, the rest go on. Those of stock PETSc never touch our kernels.
 echo '-ksp_type richardson -pc_type none -ksp_richardson_scale 1e-9 -ksp_max_it 2000000000' >endless
 cat >list <<END
@@ -110,3 +116,5 @@ refused 'b.mtx: line 2: it is 200 x 1, and the right-hand side must be 512 x 1' 
 refused '-time_limit must be above 0' symmetric.mtx -time_limit soon
 refused './copy.mtx: the table would overwrite an input' copy.mtx -csv ./copy.mtx
 cmp symmetric.mtx copy.mtx
+run 2 "${try[@]}" symmetric.mtx -kk_threads 0
+has '-kk_threads is 0'

@@ -46,6 +46,7 @@ static PetscErrorCode ReadSettings(const char path[], Settings *settings, Compla
   PetscCall(GetPositive("-block_size", 1e6, &block_size, complaint));
   settings->block_size = (PetscInt)block_size;
   if ((PetscReal)settings->block_size != block_size) Complain(complaint, "-block_size must be a whole number.");
+  PetscCall(OptionsKeepCommon(settings));
   PetscCall(PetscKKGetBackend(&settings->backend, &settings->threads));
   PetscCallMPI(MPI_Comm_rank(PETSC_COMM_WORLD, &settings->rank));
   PetscCallMPI(MPI_Comm_size(PETSC_COMM_WORLD, &settings->ranks));

@@ -116,7 +116,8 @@ int main(int argc, char **argv)
 
   int status;
   while ((status = RunWorker(argc, argv, progress))) {
-    if (!progress->running) return WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
+    if (!progress->running && !WIFEXITED(status)) return 128 + WTERMSIG(status);
+    if (!progress->running) return progress->trials.finished ? ENDED_EARLY : REFUSED;
     Bury(status, progress);
     if (interrupt || !progress->can_restart) break;
   }

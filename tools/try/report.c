@@ -1,7 +1,5 @@
 /* All that petsckk-try prints about its trials. */
 #include "try.h"
-#include <ctype.h>
-#include <dlfcn.h>
 
 static const char *const outcomes[] = {"converged", "inaccurate", "diverged", "stopped", "failed", "killed", "skipped"};
 
@@ -74,7 +72,7 @@ static void PrintTable(const Trials *trials)
       snprintf(figures, sizeof figures, "%9.3g %10.3g %9.3g %10lld %9.1e %11.1f", Time(t, true), t->setup, t->solve,
                (long long)t->iterations, t->residual, t->memory / 1e6);
     printf("%-7s %-63s  %s", Side(t), figures, t->options);
-    if (t->outcome != CONVERGED) printf("  [%s: %s]", outcomes[t->outcome], t->cause);
+    if (t->outcome != CONVERGED || t->cause[0]) printf("  [%s: %s]", outcomes[t->outcome], t->cause);
     printf("\n");
   }
 }
@@ -96,32 +94,6 @@ static const Trial *PrintVerdict(const Trials *trials, bool with_setup)
   return Beats(mine, theirs) ? ours : stock;
 }
 
-/* Prints the option that loads this program's own copy of the library, quoted for a shell. A static build has none. */
-static void PrintLoadOption(void)
-{
-  char    path[PATH_MAX];
-  Dl_info library;
-  void   *entry = dlsym(RTLD_DEFAULT, "PetscDLLibraryRegister_petsckk");
-
-  if (!entry || !dladdr(entry, &library) || !realpath(library.dli_fname, path)) return;
-  const char *quote = "";
-  for (const char *c = path; *c; c++)
-    if (!isalnum((unsigned char)*c) && !strchr("/._+-", *c)) quote = "'";
-  printf("-dll_append %s", quote);
-  for (const char *c = path; *c; c++) printf("%s%c", *c == '\'' ? "'\\'" : "", *c);
-  printf("%s ", quote);
-}
-
-static void PrintOptions(const Settings *settings, const Trial *trial)
-{
-  printf("  ");
-  if (trial->ours) PrintLoadOption();
-  if (settings->backend == PETSCKK_BACKEND_CUDA)
-    printf("-mat_type %s ", trial->ours ? "kkcsr" : "aijcusparse -vec_type cuda");
-  else if (trial->ours && !strstr(trial->options, "-kk_enable")) printf("-kk_enable ");
-  printf("%s%s -ksp_rtol %.3g\n", trial->options, TrialNormOption(trial), (double)settings->tolerance);
-}
-
 void ReportRanking(const Settings *settings, Trials *trials)
 {
   qsort(trials->trials, (size_t)trials->count, sizeof(Trial), Order);
@@ -140,10 +112,10 @@ void ReportRanking(const Settings *settings, Trials *trials)
   if (Beats(often->solve, once->solve) && often->setup > once->setup) {
     printf("\nOptions for %.0f or more solves with one matrix:\n",
            ceil((often->setup - once->setup) / (once->solve - often->solve) + 1e-9));
-    PrintOptions(settings, often);
+    OptionsPrint(settings, often);
   }
   printf("\nOptions to paste:\n");
-  PrintOptions(settings, once);
+  OptionsPrint(settings, once);
 }
 
 /* The leading space keeps a spreadsheet from taking "-ksp_type ..." for a formula. */

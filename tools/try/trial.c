@@ -235,50 +235,6 @@ static bool Refuse(const Settings *settings, const System *system, Trial *trial)
   return trial->cause[0];
 }
 
-const char *TrialNormOption(const Trial *trial)
-{
-  const bool own = strstr(trial->options, "-ksp_type preonly") || strstr(trial->options, "-ksp_norm_type") ||
-                   strstr(trial->options, "-ksp_pc_side");
-  return own ? "" : " -ksp_norm_type unpreconditioned";
-}
-
-/* Makes the options current: the command line's, and over them the candidate's. */
-static PetscErrorCode PushOptions(const Trial *trial, PetscOptions *options)
-{
-  char *users;
-
-  PetscFunctionBeginUser;
-  PetscCall(PetscOptionsGetAll(NULL, &users));
-  PetscCall(PetscOptionsCreate(options));
-  PetscCall(PetscOptionsInsertString(*options, users));
-  PetscCall(PetscOptionsInsertString(*options, trial->options));
-  PetscCall(PetscOptionsInsertString(*options, TrialNormOption(trial)));
-  PetscCall(PetscOptionsPush(*options));
-  PetscCall(PetscFree(users));
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-/* Tells the command line's options which of them were used, so that PETSc warns at exit of the others alone. */
-static PetscErrorCode PopOptions(PetscOptions *options)
-{
-  PetscInt count;
-  char   **names;
-
-  PetscFunctionBeginUser;
-  PetscCall(PetscOptionsPop());
-  PetscCall(PetscOptionsLeftGet(NULL, &count, &names, NULL));
-  for (PetscInt k = 0; k < count; k++) {
-    char      name[OPTIONS_LENGTH];
-    PetscBool used;
-    PetscCall(PetscOptionsUsed(*options, names[k], &used));
-    PetscCall(PetscSNPrintf(name, sizeof name, "-%s", names[k]));
-    if (used) PetscCall(PetscOptionsHasName(NULL, NULL, name, &used));
-  }
-  PetscCall(PetscOptionsLeftRestore(NULL, &count, &names, NULL));
-  PetscCall(PetscOptionsDestroy(options));
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
 PetscErrorCode TrialRun(const Settings *settings, const System *system, double limit, Trial *trial)
 {
   PetscOptions options;
@@ -288,7 +244,7 @@ PetscErrorCode TrialRun(const Settings *settings, const System *system, double l
     trial->outcome = SKIPPED;
     PetscFunctionReturn(PETSC_SUCCESS);
   }
-  PetscCall(PushOptions(trial, &options));
+  PetscCall(OptionsPush(settings, trial, &options));
   PetscCall(Attempt(settings, system, limit, trial));
 
   /* A short run is at the mercy of noise and of first-use costs, so it is repeated, and the best times count. */
@@ -300,6 +256,6 @@ PetscErrorCode TrialRun(const Settings *settings, const System *system, double l
     trial->setup = PetscMin(trial->setup, last.setup);
     trial->solve = PetscMin(trial->solve, last.solve);
   }
-  PetscCall(PopOptions(&options));
+  PetscCall(OptionsPop(settings, trial, &options));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

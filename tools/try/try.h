@@ -18,6 +18,7 @@ typedef struct {
   char      csv[PETSC_MAX_PATH_LEN], candidates[PETSC_MAX_PATH_LEN];
   PetscInt  block_size; /* 0 takes the file's */
   PetscReal tolerance, time_limit;
+  char      common[PETSC_MAX_PATH_LEN]; /* the user's options for all candidates, as a shell takes them */
   /* Where petsckk runs. */
   PetscKKBackend backend;
   PetscInt       threads;
@@ -41,7 +42,7 @@ typedef struct {
   char     options[OPTIONS_LENGTH];
   bool     ours;
   Outcome  outcome;
-  char     cause[256]; /* of any outcome but CONVERGED */
+  char     cause[256]; /* of the outcome; for CONVERGED, the options that had no effect, if any */
   PetscInt iterations;
   double   setup, solve; /* seconds */
   double   residual;     /* |b - A x| / |b| */
@@ -76,8 +77,14 @@ PetscErrorCode CandidatesRead(const Settings *settings, Trials *trials, Complain
 
 /* Runs the trial's options and fills in the rest of it. The solve is stopped once it and the set-up pass the limit. */
 PetscErrorCode TrialRun(const Settings *settings, const System *system, double limit, Trial *trial);
-/* What makes every candidate stop on the true residual, to go after the trial's options. */
-const char *TrialNormOption(const Trial *trial);
+
+/* Notes the options that are left for the candidates, once petsckk-try has taken its own. */
+PetscErrorCode OptionsKeepCommon(Settings *settings);
+/* Makes a trial's options current, and then those of the command line again. */
+PetscErrorCode OptionsPush(const Settings *settings, const Trial *trial, PetscOptions *options);
+PetscErrorCode OptionsPop(const Settings *settings, Trial *trial, PetscOptions *options);
+/* Prints what gives a program the trial's solver, for a shell. */
+void OptionsPrint(const Settings *settings, const Trial *trial);
 
 /* The converged trial of that side with the least time, or NULL. */
 const Trial   *ReportBest(const Trials *trials, bool ours, bool with_setup);
