@@ -7,6 +7,8 @@ static struct {
   struct _PCOps ops;
 } Parents[2];
 
+static PetscErrorCode (*ParentSetMatSolverType)(PC, MatSolverType);
+
 PetscErrorCode KKFactorCreateParent(PC pc, PetscBool cholesky)
 {
   PetscFunctionBegin;
@@ -37,6 +39,27 @@ static PetscErrorCode PCReset_Chosen(PC pc)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+static PetscErrorCode DropChoice(PC pc)
+{
+  PetscFunctionBegin;
+  if (pc->ops->reset != PCReset_Chosen) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(PCReset_Chosen(pc));
+  pc->setupcalled = PETSC_FALSE;
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+/* After a solve, PETSc takes only the solver type in use, and a program expects that to be petsc. */
+static PetscErrorCode PCFactorSetMatSolverType_KK(PC pc, MatSolverType type)
+{
+  PetscBool ours;
+
+  PetscFunctionBegin;
+  PetscCall(PetscStrcasecmp(type, MATSOLVERKK, &ours));
+  if (!ours) PetscCall(DropChoice(pc));
+  PetscCall(ParentSetMatSolverType(pc, type));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 /* PETSc's own refuses Hermitian Cholesky, and that stays so. */
 static PetscErrorCode Suits(PC pc, MatFactorType type, PetscBool *suits)
 {
@@ -59,10 +82,7 @@ static PetscErrorCode SetUp(PC pc, MatFactorType type)
 
   PetscFunctionBegin;
   PetscCall(Suits(pc, type, &suits));
-  if (!suits && pc->ops->reset == PCReset_Chosen) {
-    PetscCall(PCReset_Chosen(pc));
-    pc->setupcalled = PETSC_FALSE;
-  }
+  if (!suits) PetscCall(DropChoice(pc));
   PetscCall(PCFactorGetMatSolverType(pc, &solver));
   if (suits && !solver) {
     PetscCall(PCFactorSetMatSolverType(pc, solver = MATSOLVERKK));
@@ -83,20 +103,24 @@ static PetscErrorCode PCSetUp_ICC_KK(PC pc)
   return SetUp(pc, MAT_FACTOR_ICC);
 }
 
-static PetscErrorCode PCCreate_ILU_KK(PC pc)
+static PetscErrorCode Create(PC pc, PetscBool cholesky)
 {
   PetscFunctionBegin;
-  PetscCall(KKFactorCreateParent(pc, PETSC_FALSE));
-  pc->ops->setup = PCSetUp_ILU_KK;
+  PetscCall(KKFactorCreateParent(pc, cholesky));
+  pc->ops->setup = cholesky ? PCSetUp_ICC_KK : PCSetUp_ILU_KK;
+  PetscCall(PetscObjectQueryFunction((PetscObject)pc, "PCFactorSetMatSolverType_C", &ParentSetMatSolverType));
+  PetscCall(PetscObjectComposeFunction((PetscObject)pc, "PCFactorSetMatSolverType_C", PCFactorSetMatSolverType_KK));
   PetscFunctionReturn(PETSC_SUCCESS);
+}
+
+static PetscErrorCode PCCreate_ILU_KK(PC pc)
+{
+  return Create(pc, PETSC_FALSE);
 }
 
 static PetscErrorCode PCCreate_ICC_KK(PC pc)
 {
-  PetscFunctionBegin;
-  PetscCall(KKFactorCreateParent(pc, PETSC_TRUE));
-  pc->ops->setup = PCSetUp_ICC_KK;
-  PetscFunctionReturn(PETSC_SUCCESS);
+  return Create(pc, PETSC_TRUE);
 }
 
 /*MC

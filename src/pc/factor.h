@@ -23,7 +23,7 @@ typedef struct {
   KKMatStamp        stamp;  /* of the matrix at its analysis */
   kk_factor_options options;
   PetscBool         reuse_fill;
-  IS                rows, cols; /* referenced; NULL for the natural order */
+  IS                rows, cols; /* owned; NULL for the natural order, and cols also if it is rows */
   MatInfo           info;
   Mat               reference; /* owned: PETSc's own factors, under -kk_check */
   KKRecord         *record;    /* owned */

@@ -100,30 +100,25 @@ static PetscErrorCode Analyse(Mat F, Mat A)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* Keeps no rows for the natural order, and no columns if they follow the rows. */
-static PetscErrorCode KeepOrders(Mat F, IS rows, IS cols)
+/* Copies an ordering, unless it is that of `implied`, for which NULL is the natural one. It goes by the entries alone:
+   MatReorderForNonzeroDiagonal() permutes an IS and leaves it marked as the identity. */
+static PetscErrorCode KeepOrder(PetscInt n, IS order, IS implied, IS *kept)
 {
-  Mat_KKFactor *kk      = F->data;
-  PetscBool     natural = PETSC_TRUE, same = PETSC_TRUE;
+  const PetscInt *given, *known = NULL;
+  PetscInt        size, same    = 0;
 
   PetscFunctionBegin;
-  PetscCall(ISDestroy(&kk->rows));
-  PetscCall(ISDestroy(&kk->cols));
-  PetscCheck(!rows == !cols, PETSC_COMM_SELF, PETSC_ERR_ARG_NULL, "Give both orderings, or neither");
-  if (!rows || !F->rmap->n) PetscFunctionReturn(PETSC_SUCCESS);
-  for (int k = 0; k < 2; k++) {
-    PetscInt  size;
-    PetscBool identity;
-    PetscCall(ISGetLocalSize(k ? cols : rows, &size));
-    PetscCheck(size == F->rmap->n, PETSC_COMM_SELF, PETSC_ERR_ARG_SIZ,
-               "An ordering has %" PetscInt_FMT " entries, and the matrix %" PetscInt_FMT " rows", size, F->rmap->n);
-    PetscCall(ISIdentity(k ? cols : rows, &identity));
-    natural = (PetscBool)(natural && identity);
-  }
-  if (natural) PetscFunctionReturn(PETSC_SUCCESS);
-  PetscCall(ISEqualUnsorted(rows, cols, &same));
-  PetscCall(PetscObjectReference((PetscObject)(kk->rows = rows)));
-  if (!same) PetscCall(PetscObjectReference((PetscObject)(kk->cols = cols)));
+  PetscCall(ISDestroy(kept));
+  if (!order || !n) PetscFunctionReturn(PETSC_SUCCESS);
+  PetscCall(ISGetLocalSize(order, &size));
+  PetscCheck(size == n, PETSC_COMM_SELF, PETSC_ERR_ARG_SIZ,
+             "An ordering has %" PetscInt_FMT " entries, and the matrix %" PetscInt_FMT " rows", size, n);
+  PetscCall(ISGetIndices(order, &given));
+  if (implied) PetscCall(ISGetIndices(implied, &known));
+  while (same < n && given[same] == (known ? known[same] : same)) same++;
+  if (same < n) PetscCall(ISCreateGeneral(PETSC_COMM_SELF, n, given, PETSC_COPY_VALUES, kept));
+  if (implied) PetscCall(ISRestoreIndices(implied, &known));
+  PetscCall(ISRestoreIndices(order, &given));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
@@ -138,7 +133,10 @@ static PetscErrorCode MatILUFactorSymbolic_KK(Mat F, Mat A, IS rows, IS cols, co
              "Must be square matrix of order %" PetscInt_FMT ", rows %" PetscInt_FMT " columns %" PetscInt_FMT,
              F->rmap->n, A->rmap->n, A->cmap->n);
   PetscCall(MatFactorClearError(F));
-  PetscCall(KeepOrders(F, rows, cols));
+  PetscCheck(!rows == !cols, PETSC_COMM_SELF, PETSC_ERR_ARG_NULL, "Give both orderings, or neither");
+  PetscCall(KeepOrder(F->rmap->n, rows, NULL, &kk->rows));
+  PetscCall(KeepOrder(F->rmap->n, cols, kk->rows, &kk->cols));
+  if (kk->cols && !kk->rows) PetscCall(ISCreateStride(PETSC_COMM_SELF, F->rmap->n, 0, 1, &kk->rows));
   kk->options    = (kk_factor_options){.fill           = (kk_fill)s.fill,
                                        .levels         = info->levels < F->rmap->n ? (kk_int)info->levels : F->rmap->n,
                                        .drop_tolerance = s.drop_tolerance,
@@ -168,6 +166,7 @@ static PetscErrorCode FactorReference(Mat F, Mat A, MatFactorInfo info)
     PetscFunctionReturn(PETSC_SUCCESS);
   if (!kk->rows) PetscCall(ISCreateStride(PETSC_COMM_SELF, F->rmap->n, 0, 1, &rows));
   PetscCall(ISSetPermutation(rows));
+  if (kk->cols) PetscCall(ISSetPermutation(kk->cols));
   info.levels = (PetscReal)kk->options.levels;
   info.fill   = 1;
   PetscCall(MatGetFactor(A, MATSOLVERPETSC, F->factortype, &kk->reference));

@@ -301,6 +301,40 @@ static PetscErrorCode TestFailure(const char options[])
   PetscFunctionReturn(0);
 }
 
+/* Zeros on the diagonal are swapped away. The factors are complete, and so solve the system. */
+static PetscErrorCode TestSwaps(const char type[])
+{
+  static const int         tables[][9] = {{0, 2, 1, 1, 3, 1, 2, 1, 4}, {0, 0, 2, 0, 3, 1, 1, 1, 0}};
+  static const char *const orderings[] = {"natural", "rcm"};
+
+  PetscFunctionBeginUser;
+  for (int c = 0; c < 4; c++) {
+    char options[128];
+    Mat  A;
+    KSP  ksp;
+    Vec  b, x, want;
+    PetscCall(PetscSNPrintf(
+        options, sizeof(options),
+        "-ksp_type preonly -pc_type %s -pc_factor_nonzeros_along_diagonal -pc_factor_mat_ordering_type %s", type,
+        orderings[c % 2]));
+    PetscCall(Table(3, tables[c / 2], &A));
+    PetscCall(TestKSPCreate(A, options, &ksp));
+    PetscCall(MatCreateVecs(A, &x, &b));
+    PetscCall(VecDuplicate(x, &want));
+    PetscCall(TestVecRandom(want, 1));
+    PetscCall(MatMult(A, want, b));
+    PetscCall(KSPSolve(ksp, b, x));
+    PetscCall(TestVecClose(options, x, want, ROUNDING));
+    PetscCall(TestServed(PETSCKK_OP_SOLVE));
+    PetscCall(VecDestroy(&want));
+    PetscCall(VecDestroy(&b));
+    PetscCall(VecDestroy(&x));
+    PetscCall(KSPDestroy(&ksp));
+    PetscCall(MatDestroy(&A));
+  }
+  PetscFunctionReturn(0);
+}
+
 static PetscErrorCode TestMissingDiagonal(const char options[])
 {
   Mat A;
@@ -341,6 +375,9 @@ static PetscErrorCode TestChoice(void)
   for (int k = 0; k < 2; k++) PetscCall(ExpectSolverType(p.pc[k], (PetscBool)!k));
   PetscCall(PairSolvers(&p, "", ""));
   for (int k = 0; k < 2; k++) PetscCall(ExpectSolverType(p.pc[k], (PetscBool)k));
+  PetscCall(PCFactorSetMatSolverType(p.pc[1], MATSOLVERPETSC));
+  PetscCall(ExpectSolverType(p.pc[1], PETSC_FALSE));
+  PetscCall(PairSolvers(&p, "", ""));
   PetscCall(MatConvert(p.A[0], MATSEQBAIJ, MAT_INITIAL_MATRIX, &blocked));
   PetscCall(PCSetOperators(p.pc[1], blocked, blocked));
   PetscCall(ExpectSolverType(p.pc[1], PETSC_FALSE));
@@ -446,7 +483,9 @@ static PetscErrorCode Body(void)
   PetscCall(TestHermitian());
   PetscCall(TestFailure("-pc_type kkilu"));
   PetscCall(TestFailure("-pc_type kkicc -pc_factor_shift_type none -pc_kkicc_fill diagonal"));
+  PetscCall(TestSwaps(PCKKILU));
   if (Ranks > 1) PetscFunctionReturn(0);
+  PetscCall(TestSwaps(PCILU));
   PetscCall(TestFailure("-pc_type ilu"));
   PetscCall(TestMissingDiagonal("-pc_type kkilu"));
   PetscCall(TestChoice());
