@@ -1,9 +1,13 @@
 /* PETSc's inodes, which are runs of rows with one pattern, and PETSc's own SOR, which sweeps over them as blocks. */
 #include "inodes.h"
 
-PetscErrorCode KKInodesOf(Mat A, KKInodes **inodes)
+/* Contents that take the place of the old ones, as in a transpose in place, have PETSc's defaults. */
+static PetscErrorCode GetRecord(Mat A, KKInodes **inodes)
 {
-  return KKObjectGetData((PetscObject)A, "KKInodes", sizeof(**inodes), NULL, inodes);
+  PetscFunctionBegin;
+  PetscCall(KKObjectGetData((PetscObject)A, "KKInodes", sizeof(**inodes), NULL, inodes));
+  if ((*inodes)->id != ((PetscObject)A)->id) **inodes = (KKInodes){.id = ((PetscObject)A)->id};
+  PetscFunctionReturn(PETSC_SUCCESS);
 }
 
 /* PETSc has no getter for MAT_USE_INODES, and keeps its list after that option is turned off. */
@@ -13,7 +17,7 @@ PetscErrorCode MatSetOption_KKCSR(Mat A, MatOption option, PetscBool on)
 
   PetscFunctionBegin;
   if (option == MAT_USE_INODES) {
-    PetscCall(KKInodesOf(A, &inodes));
+    PetscCall(GetRecord(A, &inodes));
     inodes->off = (PetscBool)!on;
   }
   PetscCall(KKMatParentOps(A)->setoption(A, option, on));
@@ -46,13 +50,18 @@ static PetscInt SizeOf(const PetscInt list[], PetscInt k)
   return list[0] ? list[k] : list[k + 1] - list[k];
 }
 
-PetscErrorCode KKInodesUpdate(Mat A, KKInodes *inodes)
+/* An assembly on the same pattern can also drop the inodes or find them, as the option then says. */
+PetscErrorCode KKInodesUpdate(Mat A, KKMatChange change, KKInodes **result)
 {
   PetscInt count = 0, *list = NULL;
 
   PetscFunctionBegin;
-  if (!inodes->off) PetscCall(Restore(A));
+  if (change == KK_MAT_SAME) PetscFunctionReturn(PETSC_SUCCESS);
+  if (change == KK_MAT_NEW_PATTERN) PetscCall(GetRecord(A, result));
+  KKInodes *inodes = *result;
+  if (change == KK_MAT_NEW_PATTERN && !inodes->off) PetscCall(Restore(A));
   PetscCall(MatInodeGetInodeSizes(A, &count, &list, NULL));
+  if (change == KK_MAT_NEW_VALUES && list && inodes->entries) PetscFunctionReturn(PETSC_SUCCESS);
   inodes->entries = 0;
   for (PetscInt k = 0; list && k < count; k++) inodes->entries += (int64_t)SizeOf(list, k) * SizeOf(list, k);
   PetscFunctionReturn(PETSC_SUCCESS);

@@ -5,14 +5,14 @@
 #include "kkcsr.h"
 
 typedef struct {
-  PetscBool off;            /* the program has turned MAT_USE_INODES off */
-  int64_t   entries;        /* of the diagonal blocks; 0 without inodes */
-  int64_t   petscs_entries; /* the same, when PETSc first swept over them */
+  PetscObjectId id;             /* of the contents that the rest describes */
+  PetscBool     off;            /* the program has turned MAT_USE_INODES off */
+  int64_t       entries;        /* of the diagonal blocks; 0 without inodes */
+  int64_t       petscs_entries; /* the same, when PETSc first swept over them */
 } KKInodes;
 
-/* The block's own record. Update it whenever the pattern has changed. */
-PetscErrorCode KKInodesOf(Mat A, KKInodes **inodes);
-PetscErrorCode KKInodesUpdate(Mat A, KKInodes *inodes);
+/* Brings the block's own record up to a change. *inodes is what the latest call gave, unless the pattern is new. */
+PetscErrorCode KKInodesUpdate(Mat A, KKMatChange change, KKInodes **inodes);
 
 /* The first row of each node, and then the number of rows; for PetscFree(). */
 PetscErrorCode KKInodesGetStarts(Mat A, PetscInt **start);

@@ -51,10 +51,8 @@ static PetscErrorCode Follow(Mat A, kk_context *ctx, PetscInt lits, Request *req
   const KKMatChange change = KKMatChangeSince(A, ctx, kk->stamp);
 
   PetscFunctionBegin;
-  if (change == KK_MAT_NEW_PATTERN) PetscCall(KKInodesOf(A, &kk->inodes));
-  if (change == KK_MAT_NEW_PATTERN) PetscCall(KKInodesUpdate(A, kk->inodes));
-  request->blocks = (PetscBool)(request->omega == 1 && request->shift == 0 && !kk->inodes->off && kk->inodes->entries &&
-                                A->ops->multdiagonalblock);
+  PetscCall(KKInodesUpdate(A, change, &kk->inodes));
+  request->blocks = (PetscBool)(request->omega == 1 && request->shift == 0 && !kk->inodes->off && kk->inodes->entries);
   if (!request->blocks) request->sweeps *= lits; /* which PETSc's sweep over inodes ignores */
   if (change == KK_MAT_NEW_PATTERN || request->blocks != kk->request.blocks) {
     PetscBool user;
@@ -188,7 +186,7 @@ static PetscErrorCode Pack(Mat A, Mat_KKSOR *kk)
     PetscCall(KKRecordDescribe(kk->record, ctx, info.bytes, "%" PetscInt_FMT " rows%s, %s", csr.rows,
                                kk->request.blocks ? " in inodes" : "", info.form));
   }
-  if (kk->request.blocks && A->ops->multdiagonalblock != MatMultDiagonalBlock_KKCSR) {
+  if (kk->request.blocks && A->ops->multdiagonalblock && A->ops->multdiagonalblock != MatMultDiagonalBlock_KKCSR) {
     ParentMultDiagonalBlock   = A->ops->multdiagonalblock;
     A->ops->multdiagonalblock = MatMultDiagonalBlock_KKCSR;
   }

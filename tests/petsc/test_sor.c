@@ -177,6 +177,28 @@ static PetscErrorCode Changes(PetscInt most)
   PetscFunctionReturn(0);
 }
 
+/* The sweep goes over inodes whenever PETSc's does, as the option goes off and on and the contents are replaced. */
+static PetscErrorCode InodeChoices(void)
+{
+  Pair p;
+
+  PetscFunctionBeginUser;
+  PetscCall(MakeNodes(200, 5, &p));
+  for (int step = 0; step < 4; step++) {
+    for (int side = OURS; side <= STOCK; side++) {
+      Mat *A = &p.A[side];
+      PetscCall(PetscKKSetEnabled((PetscBool)(side == OURS)));
+      PetscCall(MatSetOption(*A, MAT_USE_INODES, (PetscBool)(step == 1)));
+      if (step == 0) PetscCall(MatSetValue(*A, 0, 1, 1, ADD_VALUES));
+      PetscCall(step == 3 ? MatTranspose(*A, MAT_INPLACE_MATRIX, A) : TestAssemble(*A));
+    }
+    PetscCall(Compare(&p, 1, SOR_LOCAL_SYMMETRIC_SWEEP, 0, 1, 1));
+    if (eager) PetscCall(TestServed(PETSCKK_OP_SOR));
+  }
+  PetscCall(Destroy(&p));
+  PetscFunctionReturn(0);
+}
+
 static PetscErrorCode MakeSolver(Mat A, PCType type, KSP *ksp)
 {
   PC pc;
@@ -307,6 +329,7 @@ static PetscErrorCode Body(void)
     PetscCall(Solves(PCSOR, most));
     if (ranks == 1 || most > 1) PetscCall(Solves(PCEISENSTAT, most));
   }
+  PetscCall(InodeChoices());
   if (ranks == 1) PetscCall(Failures());
   PetscFunctionReturn(0);
 }
