@@ -14,16 +14,20 @@ typedef struct {
 typedef PetscErrorCode Sweeps(PC pc, Vec b, Vec x, PetscKKDirection direction, PetscInt sweeps, PetscBool zero_guess,
                               PetscBool transpose);
 
-/* PCMGSetDistinctSmoothUp() gives the calls after the correction to a smoother of their own, and marks its prefix. */
+/* PCMGSetDistinctSmoothUp() gives the calls after the correction to a smoother of their own, and marks its prefix.
+   Level 0 has no correction, and gets the options of the other levels if it is the only one. */
 static PetscErrorCode Advance(KSP ksp, PetscObject b, PetscBool zero_guess)
 {
   KSP_KKSmooth *s      = ksp->data;
   const char   *prefix = ((PetscObject)ksp)->prefix;
-  PetscBool     after  = PETSC_FALSE;
+  PetscBool     after  = PETSC_FALSE, in_cycle;
+  PetscInt      level  = 0;
 
   PetscFunctionBegin;
   if (prefix) PetscCall(PetscStrendswith(prefix, "_up_", &after));
-  if (zero_guess) *s = (KSP_KKSmooth){b->id, b->state, PETSCKK_FORWARD};
+  PetscCall(PetscObjectComposedDataGetInt((PetscObject)ksp, PetscMGLevelId, level, in_cycle));
+  if (in_cycle && level == 0) s->direction = PETSCKK_SYMMETRIC;
+  else if (zero_guess) *s = (KSP_KKSmooth){b->id, b->state, PETSCKK_FORWARD};
   else if (after || s->direction == PETSCKK_FORWARD) s->direction = PETSCKK_BACKWARD;
   else s->direction = s->id == b->id && s->state == b->state ? PETSCKK_FORWARD : PETSCKK_SYMMETRIC;
   PetscFunctionReturn(PETSC_SUCCESS);
@@ -180,8 +184,8 @@ static PetscErrorCode KSPDestroy_KKSmooth(KSP ksp)
   A V-cycle with it keeps its operators and prolongators in single precision, unless
   `-mg_levels_pc_kkgs2_precision full` is given or the cycle is nearly singular.
 
-  Where a level is not entered from a zero guess, as in full and Kaskade cycles, it sweeps both ways. An additive cycle
-  gets only the forward sweep, and so is not symmetric.
+  It sweeps both ways on the coarsest level, which may be the only one, and where a level is not entered from a zero
+  guess, as in full and Kaskade cycles. An additive cycle gets only the forward sweep, and so is not symmetric.
 
 .seealso: `PCKKGS2`, `PCMG`, `PCGAMG`, `KSPKKCG`
 M*/

@@ -341,6 +341,10 @@ static PetscErrorCode Body(void)
   p.A = p.P = definite;
   PetscCall(MatchesSpelledOut(&p, MG));
   PetscCall(IsAdjoint(&p, GAMG, PETSC_FALSE));
+  PetscCall(IsAdjoint(&p,
+                      GAMG "-mg_coarse_ksp_type kksmooth -mg_coarse_pc_type kkgs2 -mg_coarse_pc_kkgs2_precision full",
+                      PETSC_FALSE));
+  PetscCall(IsAdjoint(&p, "-pc_type mg", PETSC_FALSE)); /* of one level, as GAMG is where nothing coarsens */
   PetscCall(IsAdjoint(&p, MG "-pc_mg_cycle_type w -mg_levels_ksp_max_it 2", PETSC_FALSE));
   PetscCall(Converges(&p, GAMG "-ksp_type kkcg", 30, TOLERANCE));
   PetscCall(Converges(&p, MG "-ksp_type richardson", 30, TOLERANCE));
