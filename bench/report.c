@@ -106,7 +106,7 @@ PetscErrorCode BenchExpect(const char what[], double error, double tolerance)
   PetscFunctionReturn(0);
 }
 
-/* A quoted field of CSV and its comma. */
+/* A quoted field of CSV and its comma. A leading space keeps a spreadsheet from taking a file's name for a formula. */
 static PetscErrorCode WriteField(const char text[])
 {
   char field[2 * WORDS] = "";
@@ -115,7 +115,7 @@ static PetscErrorCode WriteField(const char text[])
     if (*text == '"') field[k++] = '"';
     field[k++] = *text;
   }
-  return PetscFPrintf(PETSC_COMM_SELF, csv, "\"%s\",", field);
+  return PetscFPrintf(PETSC_COMM_SELF, csv, "\"%s%s\",", *field && strchr("=+-@", *field) ? " " : "", field);
 }
 
 static PetscErrorCode Record(Kind kind, const char measure[], const char against[], double ours, double theirs)

@@ -140,6 +140,27 @@ PetscErrorCode TestVecRandom(Vec x, unsigned seed)
   PetscFunctionReturn(0);
 }
 
+PetscErrorCode TestBlockCreate(Vec b, PetscInt columns, Mat *B)
+{
+  Vec      column;
+  VecType  type;
+  PetscInt rows;
+
+  PetscFunctionBeginUser;
+  PetscCall(VecGetLocalSize(b, &rows));
+  PetscCall(VecGetType(b, &type));
+  PetscCall(MatCreate(PetscObjectComm((PetscObject)b), B));
+  PetscCall(MatSetSizes(*B, rows, PETSC_DECIDE, PETSC_DETERMINE, columns));
+  PetscCall(MatSetType(*B, strstr(type, "cuda") ? MATDENSECUDA : MATDENSE));
+  PetscCall(MatSetUp(*B));
+  PetscCall(MatZeroEntries(*B));
+  PetscCall(TestAssemble(*B));
+  PetscCall(MatDenseGetColumnVecWrite(*B, columns - 1, &column));
+  PetscCall(VecCopy(b, column));
+  PetscCall(MatDenseRestoreColumnVecWrite(*B, columns - 1, &column));
+  PetscFunctionReturn(0);
+}
+
 PetscErrorCode TestVecClose(const char what[], Vec got, Vec want, PetscReal tolerance)
 {
   const PetscScalar *g, *w;

@@ -40,6 +40,9 @@ PetscErrorCode TestMatRandom(MPI_Comm comm, PetscInt m, PetscInt n, PetscInt per
 /* Seeded random entries, the same on any number of ranks. */
 PetscErrorCode TestVecRandom(Vec x, unsigned seed);
 
+/* A dense matrix that lives where b does. Its last column is b, and the others are zero. */
+PetscErrorCode TestBlockCreate(Vec b, PetscInt columns, Mat *B);
+
 /* Expects max |got - want| <= tolerance max |want|. The vectors may differ in type. NaN never passes. */
 PetscErrorCode TestVecClose(const char what[], Vec got, Vec want, PetscReal tolerance);
 

@@ -71,29 +71,12 @@ static PetscErrorCode Agree(Pair *p, PetscErrorCode (*apply)(PC, Vec, Vec), cons
   PetscFunctionReturn(0);
 }
 
-/* The last column of a block with a leading dimension. */
 static PetscErrorCode ApplyInBlock(PC pc, Vec b, Vec x)
 {
-  Mat      A, B[2];
-  Vec      column;
-  VecType  type;
-  PetscInt rows;
+  Mat B[2];
 
   PetscFunctionBeginUser;
-  PetscCall(PCGetOperators(pc, &A, NULL));
-  PetscCall(VecGetLocalSize(b, &rows));
-  PetscCall(VecGetType(b, &type));
-  for (int k = 0; k < 2; k++) {
-    PetscCall(MatCreate(PETSC_COMM_WORLD, &B[k]));
-    PetscCall(MatSetSizes(B[k], rows, PETSC_DECIDE, PETSC_DETERMINE, 3));
-    PetscCall(MatSetType(B[k], strstr(type, "cuda") ? "densecuda" : MATDENSE));
-    PetscCall(MatSetUp(B[k]));
-    PetscCall(MatZeroEntries(B[k]));
-    PetscCall(TestAssemble(B[k]));
-  }
-  PetscCall(MatDenseGetColumnVecWrite(B[0], 2, &column));
-  PetscCall(VecCopy(b, column));
-  PetscCall(MatDenseRestoreColumnVecWrite(B[0], 2, &column));
+  for (int k = 0; k < 2; k++) PetscCall(TestBlockCreate(b, 3, &B[k]));
   PetscCall(PCMatApply(pc, B[0], B[1]));
   PetscCall(MatGetColumnVector(B[1], x, 2));
   for (int k = 0; k < 2; k++) PetscCall(MatDestroy(&B[k]));

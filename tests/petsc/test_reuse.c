@@ -99,20 +99,11 @@ typedef enum { SOLVE, TRANSPOSED, APPLY, APPLY_BLOCK, SOLVE_BLOCK, USES } Use;
 
 static PetscErrorCode UseBlock(KSP ksp, PC pc, Use use, Vec b, Vec x)
 {
-  Mat      B, X;
-  Vec      column;
-  PetscInt rows;
+  Mat B, X;
 
   PetscFunctionBeginUser;
-  PetscCall(VecGetLocalSize(b, &rows));
-  PetscCall(MatCreateDense(PETSC_COMM_WORLD, rows, PETSC_DECIDE, PETSC_DETERMINE, COLUMNS, NULL, &B));
-  for (PetscInt j = 0; j < COLUMNS; j++) {
-    PetscCall(MatDenseGetColumnVecWrite(B, j, &column));
-    PetscCall(VecCopy(b, column));
-    PetscCall(MatDenseRestoreColumnVecWrite(B, j, &column));
-  }
-  PetscCall(TestAssemble(B));
-  PetscCall(MatDuplicate(B, MAT_DO_NOT_COPY_VALUES, &X));
+  PetscCall(TestBlockCreate(b, COLUMNS, &B));
+  PetscCall(TestBlockCreate(b, COLUMNS, &X));
   PetscCall(use == SOLVE_BLOCK ? KSPMatSolve(ksp, B, X) : PCMatApply(pc, B, X));
   PetscCall(MatGetColumnVector(X, x, COLUMNS - 1));
   PetscCall(MatDestroy(&B));
