@@ -11,8 +11,8 @@ typedef struct {
   int64_t       petscs_entries; /* the same, when PETSc first swept over them */
 } KKInodes;
 
-/* Brings the block's own record up to a change. *inodes is what the latest call gave, unless the pattern is new. */
-PetscErrorCode KKInodesUpdate(Mat A, KKMatChange change, KKInodes **inodes);
+/* Brings the block's own record up to a change. *result is what the latest call gave, unless the pattern is new. */
+PetscErrorCode KKInodesUpdate(Mat A, KKMatChange change, KKInodes **result);
 
 /* The first row of each node, and then the number of rows; for PetscFree(). */
 PetscErrorCode KKInodesGetStarts(Mat A, PetscInt **start);
