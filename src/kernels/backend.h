@@ -17,6 +17,7 @@
 struct kk_context {
   kk_backend  backend;
   kk_isa      isa;
+  bool        quick_gathers; /* AMD's processors take several times as long over one as Intel's */
   int         threads;
   int64_t     thread_threshold;
   kk_context *host;            /* for work in host memory: this context itself, or on CUDA an owned CPU context */

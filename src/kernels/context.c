@@ -22,6 +22,15 @@ static kk_isa widest_isa(void)
 #endif
 }
 
+static bool has_quick_gathers(void)
+{
+#if KK_X86
+  return !__builtin_cpu_is("amd");
+#else
+  return false;
+#endif
+}
+
 typedef struct {
   kk_context base;
   int        asked; /* threads */
@@ -43,6 +52,7 @@ static kk_context *new_context(kk_backend backend, int threads)
   full->asked           = backend == KK_BACKEND_SERIAL || !KK_OPENMP ? 1 : threads ? threads : kk_team_default_size();
   ctx->backend          = backend;
   ctx->isa              = widest_isa();
+  ctx->quick_gathers    = has_quick_gathers();
   ctx->host             = ctx;
   ctx->allocations_left = -1;
   set_threshold(ctx, DEFAULT_THREAD_THRESHOLD);

@@ -12,6 +12,7 @@ typedef struct {
   kk_real          alpha;
   const kk_scalar *x, *z;
   kk_scalar       *y;
+  const kk_int    *shares; /* NULL, or from KK_PASS_SHARES for a back end that balances uneven rows */
 } kk_product;
 
 /* Y = [Y +] A X for up to KK_MAX_COLUMNS columns. */
@@ -35,18 +36,24 @@ typedef struct {
   kk_status (*multiply)(kk_context *ctx, const kk_product *product);
   /* The product with the transpose, by adding row after row into y. NULL where that cannot be repeatable and fast. */
   void (*scatter)(const kk_product *product, bool conjugate);
-  /* NULL where sweeps over a packed form do better. It takes scratch memory as large as X. */
+  /* It takes scratch memory as large as X. */
   kk_status (*multiply_block)(kk_context *ctx, const kk_block_product *product);
   /* Fills row_start, col and source of the transpose. Its rows come out sorted. */
   kk_status (*transpose)(kk_context *ctx, const kk_csr *a, const kk_rearranged *transposed);
+  /* Whether jagged slices would multiply one vector faster than multiply(). NULL for always. */
+  bool (*suits_jagged)(const kk_context *ctx, const kk_csr *a, bool narrow);
   /* The fixed cost of packing, as the entries that products must have read before packing can save as much. */
   int64_t packing_entries;
   /* For one vector, multiply() is as fast as a packed form with fewer entries than least_entries, or with rows longer
-     on average than longest_mean; and as jagged slices with fewer than least_jagged, or maybe with scattered columns. */
-  int64_t least_entries, longest_mean, least_jagged;
+     on average than longest_mean; and maybe with scattered columns. */
+  int64_t least_entries, longest_mean;
   bool    suits_scattered;
-  /* A row with this many entries, and a good part of all, holds up multiply() so much that it is better to pack. */
+  /* A row with this many entries, and a good part of all, holds up multiply() unless that is given shares. */
   int64_t slow_row;
+  /* multiply_block() pays from this many entries for each row and column; and whether a packed form does better still,
+ if it has diagonals or the columns are few. */
+  int64_t panel_entries;
+  bool    sweeps_beat_panels;
 } kk_csr_ops;
 KK_DECLARE_OPS(kk_csr_ops);
 

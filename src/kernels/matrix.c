@@ -1,37 +1,11 @@
 /* The multiply: which form of a matrix serves a product, and when the faster forms are made. */
-#include "csr.h"
+#include "matrix.h"
 #include "pass.h"
 #include "sweep.h"
-#include <kk/sparse.h>
 #include <stdio.h>
 
 /* Each step waits until the products so far would have saved about what it costs. */
 enum { PACK_AFTER = 16, REFRESH_AFTER = 5, TRANSPOSE_AFTER = 3 };
-
-typedef struct {
-  kk_rearranged copy;
-  kk_matrix    *matrix; /* owned; on the arrays of the copy */
-  bool          stale, refused;
-  int64_t       scatters;
-} transposed_form;
-
-struct kk_matrix {
-  kk_context     *ctx;
-  kk_csr          a; /* borrowed */
-  kk_packed       packed;
-  bool            stale;               /* the packed values are not a's */
-  bool            refused;             /* packing ran out of memory */
-  bool            unsuited, scattered; /* no packed form is faster for one vector; since the columns are scattered */
-  bool            narrow;              /* wanted; it is given up when a value does not fit */
-  int64_t         pack_after;
-  int64_t         products, recent, earlier; /* in all; with these values; with those before */
-  int64_t         packs, refreshes;
-  bool            measured, lopsided; /* whether one row is too long for the CSR kernel */
-  bool            surveyed;           /* for empty rows */
-  kk_span        *nonempty;           /* owned, in the context's memory; NULL unless most rows are empty */
-  kk_int          nonempty_rows;
-  transposed_form transposed[2]; /* plain and conjugated */
-};
 
 kk_status kk_matrix_create(kk_context *ctx, const kk_csr *a, kk_matrix **matrix)
 {
@@ -50,6 +24,7 @@ static void destroy_plain(kk_matrix *m)
   if (!m) return;
   kk_packed_clear(m->ctx, &m->packed);
   kk_free(m->ctx, m->nonempty);
+  kk_free(m->ctx, m->shares);
   kk_free(m->ctx->host, m);
 }
 
@@ -89,26 +64,22 @@ void kk_matrix_allow_narrow(kk_matrix *m)
   m->narrow = true;
 }
 
-static bool is_packed(const kk_matrix *m)
-{
-  return m->packed.val && !m->stale;
-}
-
 /* Whether a packed form would be used, as far as is known. A count from the caller forces one. */
 static bool packing_gains(const kk_matrix *m, int64_t columns)
 {
   const kk_csr_ops *ops = KK_OPS(m->ctx, kk_csr_ops);
-  if (m->pack_after >= 0 || m->lopsided) return m->pack_after != KK_PACK_NEVER;
+  if (m->pack_after >= 0) return m->pack_after != KK_PACK_NEVER;
   if (columns > 1) return !m->scattered;
-  return !m->unsuited && m->a.nnz >= ops->least_entries && m->a.nnz / kk_max(1, m->a.rows) <= ops->longest_mean;
+  return !m->unsuited && !m->ragged && m->a.nnz >= ops->least_entries &&
+         m->a.nnz / kk_max(1, m->a.rows) <= ops->longest_mean;
 }
 
 /* Whether the next `columns` products should come from a packed form that has yet to be made or refreshed. */
 static bool packing_due(const kk_matrix *m, int64_t columns)
 {
-  if (is_packed(m) || m->refused || m->nonempty || !packing_gains(m, columns)) return false;
+  if (kk_matrix_is_packed(m) || m->refused || m->nonempty || !packing_gains(m, columns)) return false;
   if (m->pack_after >= 0) return m->packed.val || m->products >= m->pack_after;
-  if (m->lopsided || m->pack_after == KK_PACK_SOON) return true;
+  if (m->pack_after == KK_PACK_SOON || (columns > 1 && kk_matrix_lopsided(m))) return true;
   /* Values that change every few products would never be refreshed. */
   if (kk_max(m->earlier, m->recent + columns - 1) < REFRESH_AFTER) return false;
   const int64_t fixed = KK_OPS(m->ctx, kk_csr_ops)->packing_entries / kk_max(1, m->a.nnz);
@@ -128,12 +99,14 @@ static kk_status fill_packed(kk_matrix *m, int forms)
 
 static kk_status pack(kk_matrix *m, int64_t columns)
 {
-  if (is_packed(m) || !packing_gains(m, columns)) return KK_SUCCESS;
+  if (kk_matrix_is_packed(m) || !packing_gains(m, columns)) return KK_SUCCESS;
   const kk_csr_ops *ops   = KK_OPS(m->ctx, kk_csr_ops);
   const bool        first = !m->packed.val, may_decline = m->pack_after < 0;
-  const bool        small  = may_decline && columns == 1 && m->a.nnz < ops->least_jagged;
-  const kk_status   status = fill_packed(m, KK_PACK_DIAGONALS | KK_PACK_MIRROR | (small ? KK_PACK_ONLY_DIAGONALS : 0));
-  m->refused               = status == KK_ERROR_MEMORY;
+  const bool        only_diagonals =
+      may_decline && columns == 1 && ops->suits_jagged && !ops->suits_jagged(m->ctx, &m->a, m->narrow);
+  const kk_status status =
+      fill_packed(m, KK_PACK_DIAGONALS | KK_PACK_MIRROR | (only_diagonals ? KK_PACK_ONLY_DIAGONALS : 0));
+  m->refused = status == KK_ERROR_MEMORY;
   if (status != KK_SUCCESS) return m->refused ? KK_SUCCESS : status;
   m->scattered = may_decline && ops->suits_scattered && kk_packed_scattered(&m->packed);
   if (m->scattered) kk_packed_clear(m->ctx, &m->packed);
@@ -143,8 +116,13 @@ static kk_status pack(kk_matrix *m, int64_t columns)
   return KK_SUCCESS;
 }
 
+kk_status kk_matrix_pack_if_due(kk_matrix *m, int64_t columns)
+{
+  return packing_due(m, columns) ? pack(m, columns) : KK_SUCCESS;
+}
+
 /* The off-diagonal block of a parallel matrix is mostly empty rows, which a product in place need not visit. */
-static kk_status list_nonempty_rows(kk_matrix *m)
+kk_status kk_matrix_list_nonempty_rows(kk_matrix *m)
 {
   if (m->surveyed || m->a.nnz / 4 > m->a.rows) return KK_SUCCESS;
   m->surveyed            = true;
@@ -157,32 +135,44 @@ static kk_status list_nonempty_rows(kk_matrix *m)
   return status == KK_ERROR_MEMORY ? KK_SUCCESS : status;
 }
 
+/* Looks for rows that would hold up the plain CSR kernel: one very long, or many long. */
 static kk_status measure_rows(kk_matrix *m)
 {
-  const int64_t slow = kk_max(KK_OPS(m->ctx, kk_csr_ops)->slow_row, m->a.nnz / 150);
-  if (m->measured || m->a.cols < slow || m->pack_after == KK_PACK_NEVER) return KK_SUCCESS;
-  const kk_pass_job job    = {.a = kk_rows_of(&m->a)};
-  kk_tally          found  = {0};
-  const kk_status   status = kk_pass_run(m->ctx, KK_PASS_LENGTH, &job, m->a.rows, &found);
-  m->measured              = true;
-  m->lopsided              = (int64_t)found.max >= slow;
+  const int64_t slow = KK_OPS(m->ctx, kk_csr_ops)->slow_row, shares = kk_shares(m->a.rows, m->a.nnz);
+  if (m->measured || m->a.cols < slow) return KK_SUCCESS;
+  kk_pass_job job    = {.a = kk_rows_of(&m->a), .select = {.length = kk_jagged_limit(m->a.rows, m->a.nnz)}};
+  kk_tally    found  = {0};
+  kk_status   status = kk_pass_run(m->ctx, KK_PASS_LENGTH, &job, m->a.rows, &found);
+  m->measured        = true;
+  m->longest         = (int64_t)found.max;
+  m->ragged          = 8 * (int64_t)found.sum > kk_slices(m->a.rows) && m->longest > UINT8_MAX;
+  if (m->ragged || m->longest >= kk_max(slow, m->a.nnz / 150))
+    status = kk_alloc(m->ctx, shares + 1, sizeof(kk_int), &m->shares);
+  job.shares = m->shares;
+  if (m->shares) status = kk_pass_run(m->ctx, KK_PASS_SHARES, &job, shares + 1, NULL);
   return status == KK_ERROR_MEMORY ? KK_SUCCESS : status;
+}
+
+/* The wait for the measure would show in the first products of a small matrix. */
+kk_status kk_matrix_measure(kk_matrix *m)
+{
+  const bool due = m->a.nnz >= KK_OPS(m->ctx, kk_csr_ops)->least_entries || m->products >= PACK_AFTER;
+  return due ? measure_rows(m) : KK_SUCCESS;
 }
 
 static kk_status multiply(kk_matrix *m, kk_real alpha, const kk_scalar *x, const kk_scalar *z, kk_scalar *y)
 {
-  if (z == y && m->products) KK_TRY(list_nonempty_rows(m));
-  /* The wait for the measure would show in the first products of a small matrix. */
-  if (m->a.nnz >= KK_OPS(m->ctx, kk_csr_ops)->least_entries || m->products >= PACK_AFTER) KK_TRY(measure_rows(m));
-  if (packing_due(m, 1)) KK_TRY(pack(m, 1));
+  if (z == y && m->products) KK_TRY(kk_matrix_list_nonempty_rows(m));
+  KK_TRY(kk_matrix_measure(m));
+  KK_TRY(kk_matrix_pack_if_due(m, 1));
   m->products++;
   m->recent++;
   const bool listed = m->nonempty && z == y;
-  if (is_packed(m) && !listed) {
+  if (kk_matrix_is_packed(m) && !listed) {
     const kk_sweep sweep = {.a = {&m->packed}, .alpha = alpha, .x = x, .term = {{1, z, 0}}, .y = y, .last = m->a.rows};
     return kk_sweep_run(m->ctx, &sweep, 1);
   }
-  const kk_product product = {m->a, listed ? m->nonempty : NULL, m->nonempty_rows, alpha, x, z, y};
+  const kk_product product = {m->a, listed ? m->nonempty : NULL, m->nonempty_rows, alpha, x, z, y, m->shares};
   return KK_OPS(m->ctx, kk_csr_ops)->multiply(m->ctx, &product);
 }
 
@@ -194,13 +184,13 @@ static bool conjugates(kk_op op)
 /* Whether op(A) is A. */
 static bool is_plain(const kk_matrix *m, kk_op op)
 {
-  return op == KK_NO_TRANSPOSE || (!conjugates(op) && is_packed(m) && m->packed.by_diagonals &&
+  return op == KK_NO_TRANSPOSE || (!conjugates(op) && kk_matrix_is_packed(m) && m->packed.by_diagonals &&
                                    m->packed.diagonals.mirrored && !m->transposed[0].matrix);
 }
 
 static bool scatters(const kk_matrix *m, kk_op op)
 {
-  const transposed_form *t = &m->transposed[conjugates(op)];
+  const kk_transposed_form *t = &m->transposed[conjugates(op)];
   if (!KK_OPS(m->ctx, kk_csr_ops)->scatter) return false;
   if (m->pack_after == KK_PACK_NEVER || t->refused) return true;
   if (t->matrix) return false;
@@ -208,7 +198,7 @@ static bool scatters(const kk_matrix *m, kk_op op)
   return t->scatters < (m->pack_after == KK_PACK_AUTO ? TRANSPOSE_AFTER + fixed : m->pack_after);
 }
 
-static kk_status update_transposed(kk_matrix *m, kk_op op, transposed_form *t)
+static kk_status update_transposed(kk_matrix *m, kk_op op, kk_transposed_form *t)
 {
   if (t->matrix && !t->stale && m->pack_after != KK_PACK_NEVER) return KK_SUCCESS;
   kk_csr csr;
@@ -221,41 +211,40 @@ static kk_status update_transposed(kk_matrix *m, kk_op op, transposed_form *t)
   return KK_SUCCESS;
 }
 
-/* The matrix that op(A) is, up to date; or NULL if the product is to be scattered. */
-static kk_status operand(kk_matrix *m, kk_op op, bool eager, kk_matrix **result)
+kk_status kk_matrix_operand(kk_matrix *m, kk_op op, bool eager, kk_matrix **result)
 {
   KK_REQUIRE(m->ctx, (unsigned)op <= KK_CONJUGATE_TRANSPOSE, "op is %d, which is no kk_op", (int)op);
   const bool plain = is_plain(m, op);
   *result          = plain ? m : NULL;
   if (plain || (scatters(m, op) && (!eager || m->pack_after == KK_PACK_NEVER))) return KK_SUCCESS;
-  transposed_form *t      = &m->transposed[conjugates(op)];
-  const kk_status  status = update_transposed(m, op, t);
-  *result                 = t->matrix;
-  t->refused              = status == KK_ERROR_MEMORY && KK_OPS(m->ctx, kk_csr_ops)->scatter;
+  kk_transposed_form *t      = &m->transposed[conjugates(op)];
+  const kk_status     status = update_transposed(m, op, t);
+  *result                    = t->matrix;
+  t->refused                 = status == KK_ERROR_MEMORY && KK_OPS(m->ctx, kk_csr_ops)->scatter;
   return t->refused ? KK_SUCCESS : status;
 }
 
 bool kk_matrix_setup_due(const kk_matrix *m, kk_op op)
 {
   if (is_plain(m, op)) return packing_due(m, 1);
-  const transposed_form *t = &m->transposed[conjugates(op)];
+  const kk_transposed_form *t = &m->transposed[conjugates(op)];
   return !scatters(m, op) && (!t->matrix || t->stale || packing_due(t->matrix, 1));
 }
 
 kk_status kk_matrix_pack(kk_matrix *m, kk_op op)
 {
-  KK_TRY(operand(m, op, true, &m));
+  KK_TRY(kk_matrix_operand(m, op, true, &m));
   if (m) KK_TRY(measure_rows(m));
   return m ? pack(m, 1) : KK_SUCCESS;
 }
 
 kk_status kk_matrix_setup(kk_matrix *m, kk_op op)
 {
-  KK_TRY(operand(m, op, false, &m));
-  return m && packing_due(m, 1) ? pack(m, 1) : KK_SUCCESS;
+  KK_TRY(kk_matrix_operand(m, op, false, &m));
+  return m ? kk_matrix_pack_if_due(m, 1) : KK_SUCCESS;
 }
 
-static kk_status check_vectors(kk_context *ctx, const kk_csr *a, kk_op op, const kk_scalar *x, const kk_scalar *y)
+kk_status kk_check_vectors(kk_context *ctx, const kk_csr *a, kk_op op, const kk_scalar *x, const kk_scalar *y)
 {
   const kk_int x_length = op == KK_NO_TRANSPOSE ? a->cols : a->rows;
   const kk_int y_length = op == KK_NO_TRANSPOSE ? a->rows : a->cols;
@@ -268,8 +257,8 @@ kk_status kk_matrix_multiply(kk_matrix *m, kk_op op, kk_real alpha, const kk_sca
                              kk_scalar *y)
 {
   kk_matrix *plain = NULL;
-  KK_TRY(check_vectors(m->ctx, &m->a, op, x, y));
-  KK_TRY(operand(m, op, false, &plain));
+  KK_TRY(kk_check_vectors(m->ctx, &m->a, op, x, y));
+  KK_TRY(kk_matrix_operand(m, op, false, &plain));
   if (plain) return multiply(plain, alpha, x, z, y);
   const kk_product product = {.a = m->a, .alpha = alpha, .x = x, .z = z, .y = y};
   m->transposed[conjugates(op)].scatters++;
@@ -281,73 +270,14 @@ kk_status kk_csr_multiply(kk_context *ctx, const kk_csr *a, kk_real alpha, const
                           kk_scalar *y)
 {
   KK_TRY(kk_csr_check(ctx, a));
-  KK_TRY(check_vectors(ctx, a, KK_NO_TRANSPOSE, x, y));
-  return KK_OPS(ctx, kk_csr_ops)->multiply(ctx, &(kk_product){*a, NULL, 0, alpha, x, z, y});
-}
-
-/* Multiplies as many leading columns as suit the back end's block product on CSR. With few entries for each row and column,
-   rearranging the vectors would cost more than it saves. */
-static kk_status multiply_panels(const kk_matrix *m, kk_block_product product, kk_int columns, int64_t *done)
-{
-  enum { LEAST_COLUMNS = 4, LEAST_ENTRIES = 5 };
-  const kk_csr_ops *ops = KK_OPS(m->ctx, kk_csr_ops);
-  if (!ops->multiply_block || !m->a.nnz ||
-      m->a.nnz / (m->scattered ? 2 : LEAST_ENTRIES) < (int64_t)m->a.rows + m->a.cols)
-    return KK_SUCCESS;
-  for (; columns - *done >= LEAST_COLUMNS; *done += product.columns) {
-    kk_block_product part = product;
-    part.columns = product.columns = (int)kk_min(KK_MAX_COLUMNS, columns - *done);
-    part.x += *done * product.ldx;
-    part.y += *done * product.ldy;
-    const kk_status status = ops->multiply_block(m->ctx, &part);
-    if (status != KK_SUCCESS) return status == KK_ERROR_MEMORY ? KK_SUCCESS : status;
-  }
-  return KK_SUCCESS;
-}
-
-kk_status kk_matrix_multiply_block(kk_matrix *m, kk_op op, kk_int columns, const kk_scalar *x, int64_t ldx, bool add,
-                                   kk_scalar *y, int64_t ldy)
-{
-  const bool transposed = op != KK_NO_TRANSPOSE;
-  KK_REQUIRE(m->ctx, columns >= 0, "columns is %lld", (long long)columns);
-  if (columns == 0) return KK_SUCCESS;
-  KK_REQUIRE(m->ctx, ldx >= (transposed ? m->a.rows : m->a.cols), "ldx is %lld, less than a column", (long long)ldx);
-  KK_REQUIRE(m->ctx, ldy >= (transposed ? m->a.cols : m->a.rows), "ldy is %lld, less than a column", (long long)ldy);
-  KK_TRY(check_vectors(m->ctx, &m->a, op, x, y));
-  kk_matrix *plain = NULL;
-  KK_TRY(operand(m, op, false, &plain));
-  int64_t done = 0;
-  if (plain) KK_TRY(multiply_panels(plain, (kk_block_product){plain->a, 0, add, x, y, ldx, ldy}, columns, &done));
-  if (done == columns) return KK_SUCCESS;
-  if (plain && add && columns > 1) KK_TRY(list_nonempty_rows(plain));
-  if (plain && packing_due(plain, columns - done)) KK_TRY(pack(plain, columns - done));
-
-  const bool together = plain && is_packed(plain) && !(add && plain->nonempty) && !kk_packed_scattered(&plain->packed);
-  for (int64_t c = done; c < columns; c += together ? KK_MAX_COLUMNS : 1) {
-    const kk_scalar *xc = x ? x + c * ldx : NULL;
-    kk_scalar       *yc = y ? y + c * ldy : NULL;
-    if (!together) {
-      KK_TRY(kk_matrix_multiply(m, op, 1, xc, add ? yc : NULL, yc));
-      continue;
-    }
-    const kk_sweep sweep = {.a       = {&plain->packed},
-                            .alpha   = 1,
-                            .x       = xc,
-                            .add     = add,
-                            .y       = yc,
-                            .last    = plain->a.rows,
-                            .columns = (int)kk_min(KK_MAX_COLUMNS, columns - c),
-                            .ldx     = ldx,
-                            .ldy     = ldy};
-    plain->recent += sweep.columns;
-    KK_TRY(kk_sweep_run(m->ctx, &sweep, 1));
-  }
-  return KK_SUCCESS;
+  KK_TRY(kk_check_vectors(ctx, a, KK_NO_TRANSPOSE, x, y));
+  return KK_OPS(ctx, kk_csr_ops)->multiply(ctx, &(kk_product){*a, NULL, 0, alpha, x, z, y, NULL});
 }
 
 static void count(const kk_matrix *m, kk_matrix_info *info)
 {
   info->bytes += m->packed.bytes + (m->nonempty ? m->nonempty_rows * (int64_t)sizeof(kk_span) : 0);
+  if (m->shares) info->bytes += (kk_shares(m->a.rows, m->a.nnz) + 1) * (int64_t)sizeof(kk_int);
   info->packs += m->packs;
   info->refreshes += m->refreshes;
 }
@@ -361,6 +291,8 @@ kk_matrix_info kk_matrix_describe(const kk_matrix *m)
     info.bytes += kk_rearranged_bytes(&m->transposed[k].copy);
   }
   if (m->packed.val) kk_packed_describe(&m->packed, info.form, sizeof(info.form));
-  else (void)snprintf(info.form, sizeof(info.form), "CSR%s", m->nonempty ? " with a list of its nonempty rows" : "");
+  else
+    (void)snprintf(info.form, sizeof(info.form), "CSR%s%s", m->shares ? " in equal shares" : "",
+                   m->nonempty ? " with a list of its nonempty rows" : "");
   return info;
 }

@@ -13,8 +13,9 @@ void kk_packed_clear(kk_context *ctx, kk_packed *packed)
 {
   if (!packed->by_diagonals) {
     const kk_jagged *form     = &packed->jagged;
-    void            *arrays[] = {form->start, form->length,   form->rank,  form->wide,      form->page,      form->low,
-                                 form->high,  form->long_row, form->piece, form->piece_col, form->piece_val, form->piece_sum};
+    void            *arrays[] = {form->start,     form->length,    form->rank,     form->wide,       form->page,
+                                 form->low,       form->high,      form->long_row, form->first_long, form->piece,
+                                 form->piece_col, form->piece_val, form->piece_sum};
     for (size_t k = 0; k < sizeof(arrays) / sizeof(*arrays); k++) kk_free(ctx, arrays[k]);
     kk_free(ctx->host, form->host_long_row);
   }

@@ -68,8 +68,9 @@ typedef struct {
 
 /* All arrays are owned, and in the context's memory. */
 typedef struct {
-  int           limit;  /* longer rows count as empty here, and are in pieces */
-  kk_int        reach;  /* the largest |column - row| */
+  int           limit; /* longer rows count as empty here, and are in pieces */
+  kk_int        reach; /* the largest |column - row| */
+  int64_t       wide_slices;
   int64_t      *start;  /* slices + 1: each slice's first position */
   uint8_t      *length; /* KK_SLICE a slice, by rank */
   uint8_t      *rank;   /* KK_SLICE a slice, by row */
@@ -80,12 +81,19 @@ typedef struct {
 
   kk_int     long_rows, pieces;
   kk_span   *long_row;      /* long_rows, ascending; begin and end count pieces */
+  kk_int    *first_long;    /* one a slice: where its long rows start in long_row */
   kk_span   *host_long_row; /* a copy in host memory, with an end mark */
   kk_piece  *piece;         /* pieces */
   kk_int    *piece_col;     /* one for each entry of a long row */
   kk_scalar *piece_val;     /* likewise */
   kk_scalar *piece_sum;     /* KK_MAX_COLUMNS * pieces; written by each sweep */
 } kk_jagged;
+
+/* A row far beyond the mean would keep a whole slice busy with one lane. */
+KK_INLINE int kk_jagged_limit(int64_t rows, int64_t nnz)
+{
+  return (int)kk_min(UINT8_MAX, kk_max(48, 4 * nnz / kk_max(1, rows)));
+}
 
 KK_INLINE kk_int kk_wide_column(unsigned high, unsigned low)
 {
@@ -175,7 +183,8 @@ KK_INLINE int64_t kk_packed_reach(const kk_packed *packed)
 /* Whether the rows read all over a vector. Several vectors at once would then drive each other from the cache. */
 KK_INLINE bool kk_packed_scattered(const kk_packed *packed)
 {
-  return !packed->by_diagonals && packed->jagged.high && packed->jagged.reach > 1 << 18;
+  return !packed->by_diagonals && 8 * packed->jagged.wide_slices * KK_SLICE > packed->rows &&
+         packed->jagged.reach > 1 << 18;
 }
 
 /* The pieces of the long rows from first to last, as begin and end. packed may be NULL. */

@@ -29,25 +29,40 @@ static kk_status cut_long_rows(kk_context *ctx, kk_piece **host_pieces, kk_packe
   return kk_copy(ctx, row, form->long_rows, sizeof(*row), form->long_row);
 }
 
+static kk_status index_long_rows(kk_context *ctx, kk_packed *packed)
+{
+  kk_jagged    *form   = &packed->jagged;
+  const int64_t slices = kk_slices(packed->rows);
+  kk_int       *first  = NULL;
+  KK_TRY(kk_packed_alloc(ctx, slices, sizeof(*first), packed, &form->first_long));
+  KK_TRY(kk_alloc(ctx->host, slices, sizeof(*first), &first));
+  kk_int r = 0;
+  for (int64_t s = 0; s < slices; s++) {
+    while (form->host_long_row[r].row < s * KK_SLICE) r++;
+    first[s] = r;
+  }
+  const kk_status status = kk_copy(ctx, first, slices, sizeof(*first), form->first_long);
+  kk_free(ctx->host, first);
+  return status;
+}
+
 static kk_status lay_out_long_rows(kk_context *ctx, const kk_rows *a, kk_packed *packed)
 {
-  kk_jagged *form = &packed->jagged;
-
-  kk_piece *pieces = NULL;
+  kk_jagged *form   = &packed->jagged;
+  kk_piece  *pieces = NULL;
   KK_TRY(kk_rows_longer_than(ctx, a, form->limit, &form->long_row, &form->long_rows));
   packed->bytes += form->long_rows * (int64_t)sizeof(kk_span);
   KK_TRY(kk_alloc(ctx->host, form->long_rows + 1, sizeof(kk_span), &form->host_long_row));
   const kk_status status = cut_long_rows(ctx, &pieces, packed);
   kk_free(ctx->host, pieces);
-  return status;
+  return status == KK_SUCCESS ? index_long_rows(ctx, packed) : status;
 }
 
 kk_status kk_jagged_lay_out(kk_context *ctx, const kk_rows *a, kk_packed *packed)
 {
   kk_jagged    *form   = &packed->jagged;
   const int64_t slices = kk_slices(a->rows);
-  /* A row far beyond the mean would keep a whole slice busy with one lane. */
-  form->limit = (int)kk_min(UINT8_MAX, kk_max(48, 4 * (int64_t)a->nnz / kk_max(1, a->rows)));
+  form->limit          = kk_jagged_limit(a->rows, a->nnz);
   KK_TRY(kk_packed_alloc(ctx, slices + 1, sizeof(*form->start), packed, &form->start));
   KK_TRY(kk_packed_alloc(ctx, slices, KK_SLICE, packed, &form->length));
   KK_TRY(kk_packed_alloc(ctx, slices, KK_SLICE, packed, &form->rank));
@@ -65,7 +80,11 @@ kk_status kk_jagged_lay_out(kk_context *ctx, const kk_rows *a, kk_packed *packed
   form->reach = (kk_int)paged.max;
 
   if (ranked.flags & KK_FOUND_LONG) KK_TRY(lay_out_long_rows(ctx, a, packed));
-  if (paged.flags & KK_FOUND_WIDE) KK_TRY(kk_packed_alloc(ctx, positions, sizeof(*form->high), packed, &form->high));
+  if (paged.flags & KK_FOUND_WIDE) {
+    KK_TRY(kk_pass_run(ctx, KK_PASS_WIDE, &job, slices, &paged));
+    form->wide_slices = (int64_t)paged.sum;
+    KK_TRY(kk_packed_alloc(ctx, positions, sizeof(*form->high), packed, &form->high));
+  }
   KK_TRY(kk_packed_alloc(ctx, positions, sizeof(*form->low), packed, &form->low));
   return kk_packed_alloc(ctx, positions, kk_packed_value_size(packed), packed, &packed->val);
 }

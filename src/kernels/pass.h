@@ -6,13 +6,14 @@
 #include "packed.h"
 
 typedef enum {
-  KK_PASS_SAMPLE, /* for a sample of rows: list the offsets, and look for asymmetry */
-
+  KK_PASS_SAMPLE,      /* for a sample of rows: list the offsets, and look for asymmetry */
   KK_PASS_RANK,        /* for each slice: rank the rows, and count the entries */
   KK_PASS_PAGES,       /* for each row: enter the pages in the slice's table; max is the reach */
+  KK_PASS_WIDE,        /* for each slice: sum counts the wide ones */
   KK_PASS_FILL_PIECES, /* for each piece: copy the entries */
   KK_PASS_SELECT,      /* for each slice: count the longer rows, or list them */
-  KK_PASS_LENGTH,      /* for each row: max is its length */
+  KK_PASS_LENGTH,      /* for each row: max is its length, and sum counts those longer than select.length */
+  KK_PASS_SHARES,      /* for each share, and one more: the rows that end before it */
   KK_PASS_DESCENTS,    /* for each entry and each row: sum counts the entries that are out of order */
   KK_PASS_SPLIT,       /* for each row: find where L ends and U begins; the sums count them, and max names a bad row */
   KK_PASS_DIAGONAL,    /* for each row: invert the diagonal; max names a zero */
@@ -23,7 +24,13 @@ typedef enum {
   KK_PASS_GATHER       /* for each entry: copy from another position */
 } kk_pass;
 
-enum { KK_SAMPLES = 128 };
+enum { KK_SAMPLES = 128, KK_SHARE = 1024 };
+
+/* A matrix is a sequence of entries and ends of rows, and a share is KK_SHARE of those. */
+KK_INLINE int64_t kk_shares(int64_t rows, int64_t nnz)
+{
+  return kk_ceil_div(rows + nnz, KK_SHARE);
+}
 
 /* The flags of a tally. */
 enum {
@@ -43,6 +50,18 @@ typedef struct {
 KK_INLINE void kk_tally_max(kk_tally *tally, unsigned long long value)
 {
   if (value > tally->max) tally->max = value;
+}
+
+/* The rows that end before a place in that sequence. */
+KK_INLINE kk_int kk_rows_before(const kk_int *row_end, kk_int rows, int64_t place)
+{
+  kk_int low = 0;
+  while (low < rows) {
+    const kk_int middle = low + (rows - low) / 2;
+    if ((int64_t)row_end[middle] + middle < place) low = middle + 1;
+    else rows = middle;
+  }
+  return low;
 }
 
 /* A bijection that spreads each bit over all: the finalizer of Steele, Lea and Flood's SplitMix. */
@@ -100,6 +119,7 @@ typedef struct {
       kk_int       *col, *source;
     } permute;
     kk_gathering gather;
+    kk_int      *shares;
   };
 } kk_pass_job;
 

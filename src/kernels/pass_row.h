@@ -27,12 +27,14 @@ KK_INLINE void kk_pass_item(kk_pass pass, const kk_pass_job *job, int64_t item, 
   case KK_PASS_SAMPLE:
     kk_pass_sample(job, item, part, parts, tally);
     break;
-
   case KK_PASS_RANK:
     kk_pass_rank(job, item, tally);
     break;
   case KK_PASS_PAGES:
     kk_pass_pages(job, item, part, parts, tally);
+    break;
+  case KK_PASS_WIDE:
+    tally->sum += job->packed.jagged.wide[item];
     break;
   case KK_PASS_FILL_PIECES:
     kk_pass_fill_pieces(job, item, part, parts);
@@ -42,6 +44,10 @@ KK_INLINE void kk_pass_item(kk_pass pass, const kk_pass_job *job, int64_t item, 
     break;
   case KK_PASS_LENGTH:
     kk_tally_max(tally, (unsigned long long)(job->a.end[item] - job->a.begin[item]));
+    tally->sum += job->a.end[item] - job->a.begin[item] > job->select.length;
+    break;
+  case KK_PASS_SHARES:
+    job->shares[item] = kk_rows_before(job->a.end, job->a.rows, item * KK_SHARE);
     break;
   case KK_PASS_DESCENTS:
     kk_pass_descents(job, item, tally);

@@ -26,6 +26,7 @@ static bool run_on(void (*body)(kk_context *), kk_backend backend, int threads, 
   if (kk_context_create(backend, threads, &current) != KK_SUCCESS) return false;
   if (isa < 0 || kk_context_set_isa(current, (kk_isa)isa) == KK_SUCCESS) {
     kk_context_set_thread_threshold(current, 0);
+    current->quick_gathers = backend == KK_BACKEND_SERIAL; /* so that any processor takes both ways */
     test_seed(1);
     body(current);
     CHECK_OK(kk_context_synchronize(current));

@@ -104,7 +104,7 @@ static bool most_entries(kk_int i, kk_int j, void *data)
   return i % 50 != 7 && (i + 3 * j) % 5;
 }
 
-/* Rows long enough for the panels of a CPU; the last block is large enough to be streamed. */
+/* Rows long enough for panels; the last block is large enough to be streamed. */
 static void wide_blocks(kk_context *ctx)
 {
   const kk_int sizes[] = {129, 1000, 100000};
@@ -114,6 +114,39 @@ static void wide_blocks(kk_context *ctx)
     CHECK_OK(kk_matrix_create(ctx, &a, &m));
     for (kk_int columns = k < 2 ? 3 : 16; columns < (k < 2 ? 38 : 17); columns += 3)
       check_block(ctx, m, &host, k == 1 ? KK_CONJUGATE_TRANSPOSE : KK_NO_TRANSPOSE, columns, columns % 4 == 1);
+    kk_matrix_destroy(m);
+    test_free_csr(ctx, &a), test_free_csr(NULL, &host);
+  }
+}
+
+/* Long rows at both ends, long runs of empty rows, and rows of every length up to a few shares. */
+static kk_csr uneven_csr(kk_int rows, kk_int cols)
+{
+  kk_int *row_start = test_calloc(rows + 1, sizeof(kk_int)), *col = test_calloc(40 * (int64_t)cols, sizeof(kk_int));
+  kk_int  nnz = 0;
+  for (kk_int i = 0; i < rows; i++) {
+    const int64_t length = i == 0 || i == rows - 1 ? cols : i / 3000 % 2 ? 0 : test_random_below(i % 97 ? 9 : 3000);
+    for (int64_t k = 0; k < length; k++) col[nnz++] = (kk_int)(k * cols / length);
+    row_start[i + 1] = nnz;
+  }
+  return (kk_csr){rows, cols, nnz, row_start, col, test_random_vector(nnz)};
+}
+
+/* A device shares such rows out evenly, once some products have passed. */
+static void uneven_rows(kk_context *ctx)
+{
+  const kk_int rows[] = {1, 2, 3001, 6000, 8999}, cols[] = {9000, 70000, 8192, 9001, 40000};
+  for (int k = 0; k < 5; k++) {
+    kk_csr     host = uneven_csr(rows[k], cols[k]), a = test_upload_csr(ctx, &host);
+    kk_matrix *m = NULL;
+    CHECK_OK(kk_matrix_create(ctx, &a, &m));
+    if (k % 2) kk_matrix_set_pack_after(m, KK_PACK_NEVER);
+    check_block(ctx, m, &host, KK_NO_TRANSPOSE, 4 + 3 * k, k % 2);
+    for (int product = 0; product < 20; product++)
+      check_product(ctx, m, &host, KK_NO_TRANSPOSE, product % 2 + (product > 17));
+    CHECK(ctx == ctx->host || strstr(kk_matrix_describe(m).form, "equal shares"), "case %d has the form '%s'", k,
+          kk_matrix_describe(m).form);
+    check_block(ctx, m, &host, KK_NO_TRANSPOSE, 16 - 3 * k, k % 2 == 0);
     kk_matrix_destroy(m);
     test_free_csr(ctx, &a), test_free_csr(NULL, &host);
   }
@@ -194,7 +227,7 @@ static void survives_failed_allocations(kk_context *ctx)
 /* Packing waits for a count of products, and new values need no new analysis. */
 static void packs_when_it_pays(kk_context *ctx)
 {
-  kk_csr     host = test_pattern_csr(BANDED, 130000, 130000, false), a = test_upload_csr(ctx, &host);
+  kk_csr     host = test_pattern_csr(STENCIL, 170000, 170000, false), a = test_upload_csr(ctx, &host);
   kk_scalar *x = test_upload(ctx, host.val, a.cols, sizeof(*x)), *y = test_upload(ctx, host.val, a.rows, sizeof(*y));
   kk_matrix *m = NULL;
   CHECK_OK(kk_matrix_create(ctx, &a, &m));
@@ -225,7 +258,7 @@ static void packs_by_shape(kk_context *ctx)
     bool         on_host, on_device;
   } cases[]         = {{STENCIL, 2000, 2000, true, false},
                        {BANDED, 200, 20000, false, false},
-                       {POWER_LAW, 200, 20000, false, true},
+                       {POWER_LAW, 200, 20000, false, false},
                        {SCATTERED, 120000, 400000, false, true}};
   const bool device = ctx != ctx->host;
   for (int k = 0; k < 4; k++) {
@@ -249,6 +282,7 @@ int main(void)
   test_on_every_context(every_form);
   test_on_every_context(random_shapes);
   test_on_every_context(wide_blocks);
+  test_on_every_context(uneven_rows);
   test_on_every_context(padding_takes_no_part);
   test_on_every_context(rounds_if_allowed);
   test_on_every_context(survives_failed_allocations);

@@ -3,24 +3,16 @@
 #ifndef KK_SLICE_JAGGED_H
 #define KK_SLICE_JAGGED_H
 
+#include "cpu/running_sum.h"
 #include "cpu/stream.h"
 #include "packed.h"
 
-KK_INLINE void kk_jagged_prefetch(const kk_packed *a, int64_t p, bool narrow)
+KK_INLINE void kk_jagged_prefetch(const kk_packed *a, int64_t p, int entries, bool narrow, bool wide)
 {
-  enum { AHEAD = 640 };
   const int64_t size = narrow ? sizeof(kk_narrow) : sizeof(kk_scalar);
-  kk_prefetch(a->val, (p + AHEAD) * size, KK_SLICE * size);
-  kk_prefetch(a->jagged.low, (p + AHEAD) * 2, 1);
-}
-
-/* The columns of a wide slice are scattered, and a gather would wait for few of them at a time. */
-KK_INLINE void kk_jagged_prefetch_vector(const kk_packed *a, int64_t s, const kk_scalar *x)
-{
-  const kk_jagged *form = &a->jagged;
-  if (s * KK_SLICE >= a->rows || !form->wide[s]) return;
-  for (int64_t p = form->start[s]; p < form->start[s + 1]; p++)
-    kk_prefetch_entries(x, kk_wide_column(form->high[p], form->low[p]), 1);
+  kk_prefetch(a->val, p * size, entries * size);
+  kk_prefetch(a->jagged.low, p * 2, 1);
+  if (wide) kk_prefetch(a->jagged.high, p * (int64_t)sizeof(kk_high_bits), entries * (int64_t)sizeof(kk_high_bits));
 }
 
 /* Four rows at a time, with their sums in registers. */
@@ -32,22 +24,24 @@ KK_INLINE void kk_jagged_fours(const kk_packed *a, int64_t s, bool narrow, bool 
   int64_t          step[UINT8_MAX + 1], bias[KK_PAGE_SLOTS];
   for (int slot = 0; !wide && slot < KK_PAGE_SLOTS; slot++)
     bias[slot] = kk_page_bias(form->page[s * KK_PAGE_SLOTS + slot], slot);
-  const int steps = kk_jagged_steps(form, s, step);
-  for (int k = 0; k < steps; k++) kk_jagged_prefetch(a, step[k], narrow);
+  /* The slice is not read in order, so each round asks in order for as much of what follows it. */
+  int64_t ahead = step[kk_jagged_steps(form, s, step)] + 256;
   for (int r = 0; r < KK_SLICE; r += 4) {
-    kk_scalar total[4] = {kk_zero(), kk_zero(), kk_zero(), kk_zero()};
-    int       k        = 0;
+    kk_running_sum total[4] = {kk_running_zero(), kk_running_zero(), kk_running_zero(), kk_running_zero()};
+    int            k        = 0;
 #pragma GCC unroll 4
     for (int rows = 4; rows > 0; rows--)
-      for (; k < length[r + rows - 1]; k++)
+      for (; k < length[r + rows - 1]; k++, ahead += rows) {
+        kk_jagged_prefetch(a, ahead, 1, narrow, wide);
 #pragma GCC unroll 4
         for (int l = 0; l < rows; l++) {
           const int64_t  p   = step[k] + r + l;
           const unsigned low = form->low[p];
           const int64_t  j   = wide ? kk_wide_column(form->high[p], low) : bias[low >> KK_PAGE_BITS] + low;
-          total[l]           = kk_fma(kk_load_value(a->val, p, narrow), x[j], total[l]);
+          total[l]           = kk_running_add(total[l], a->val, p, narrow, x, j);
         }
-    for (int l = 0; l < 4; l++) sum[r + l] = total[l];
+      }
+    for (int l = 0; l < 4; l++) sum[r + l] = kk_running_total(total[l]);
   }
 }
 
@@ -70,6 +64,7 @@ KK_INLINE __m512d kk_jagged_eight(const kk_packed *a, int64_t p, bool narrow, __
 
 KK_INLINE void kk_jagged_slice(const kk_packed *a, int64_t s, bool narrow, const kk_scalar *x, kk_scalar *sum)
 {
+  enum { AHEAD = 640 };
   if (KK_INDEX64 && a->jagged.wide[s]) {
     kk_jagged_plain(a, s, narrow, x, sum);
     return;
@@ -84,7 +79,7 @@ KK_INLINE void kk_jagged_slice(const kk_packed *a, int64_t s, bool narrow, const
   __m512d          total[4] = {_mm512_setzero_pd(), _mm512_setzero_pd(), _mm512_setzero_pd(), _mm512_setzero_pd()};
   for (int k = 0; k < steps; k++) {
     const __mmask32 on = _mm256_cmpgt_epu8_mask(length, _mm256_set1_epi8((char)k));
-    kk_jagged_prefetch(a, p, narrow);
+    kk_jagged_prefetch(a, p + AHEAD, KK_SLICE, narrow, wide);
     __m512i low = _mm512_maskz_loadu_epi16(on, form->low + p), high;
     if (wide) high = _mm512_maskz_loadu_epi16(on, form->high + p);
     else {

@@ -1,19 +1,13 @@
 /* Products from plain CSR arrays, and the transposed pattern. */
-#include "csr.h"
+#include "balanced.cuh"
 #include "half.h"
-#include "row_dot.cuh"
-#include "sweep.h"
+#include "panel.cuh"
 #include <cub/device/device_radix_sort.cuh>
 
 static __device__ __forceinline__ kk_span row_of(const kk_product &job, int64_t item)
 {
   return job.list ? job.list[item]
                   : kk_span{static_cast<kk_int>(item), job.a.row_start[item], job.a.row_start[item + 1]};
-}
-
-static __device__ __forceinline__ void store_row(const kk_product &job, kk_int i, kk_scalar sum)
-{
-  job.y[i] = kk_scale_add(job.alpha, sum, job.z ? job.z[i] : kk_zero());
 }
 
 /* A row gets 2^shift lanes. Rows too long for them are left to the whole block, one after another. */
@@ -28,7 +22,7 @@ static __global__ void multiply_kernel(const __grid_constant__ kk_product job, i
   const bool      mine = row.end - row.begin <= 64 * lanes;
   const kk_scalar sum  = kk_lanes_sum(
        kk_lane_dot(job.a.col, job.a.val, int64_t{row.begin} + lane, mine ? row.end : 0, lanes, job.x), lanes);
-  if (item < count && mine && lane == 0) store_row(job, row.row, sum);
+  if (item < count && mine && lane == 0) kk_store_row(job, row.row, sum);
 
   left[threadIdx.x] = !mine;
   if (!__syncthreads_or(!mine)) return;
@@ -40,19 +34,29 @@ static __global__ void multiply_kernel(const __grid_constant__ kk_product job, i
     partial[threadIdx.x / KK_WARP] = kk_lanes_sum(part, KK_WARP);
     __syncthreads();
     const kk_scalar total = kk_lanes_sum(partial[threadIdx.x % (KK_BLOCK / KK_WARP)], KK_BLOCK / KK_WARP);
-    if (threadIdx.x == 0) store_row(job, other.row, total);
+    if (threadIdx.x == 0) kk_store_row(job, other.row, total);
     __syncthreads();
   }
 }
 
 static kk_status multiply(kk_context *ctx, const kk_product *product)
 {
+  if (product->shares && !product->list) {
+    const kk_status status = kk_multiply_balanced(ctx, *product);
+    if (status != KK_ERROR_MEMORY) return status;
+  }
   const int64_t count = product->list ? product->listed : product->a.rows;
   int           shift = 0;
   while (shift < 5 && (4 * count << shift) < product->a.nnz) shift++;
   /* A small matrix leaves lanes to spare. */
   while (shift < 5 && (count << shift) < kk_min(product->a.nnz, int64_t{256} * ctx->multiprocessors)) shift++;
   return kk_launch_early(ctx, multiply_kernel, count << shift, *product, count, shift);
+}
+
+static kk_status multiply_block(kk_context *ctx, const kk_block_product *product)
+{
+  if (product->columns > 8) return kk_panel_multiply<KK_MAX_COLUMNS>(ctx, *product);
+  return product->columns > 4 ? kk_panel_multiply<8>(ctx, *product) : kk_panel_multiply<4>(ctx, *product);
 }
 
 static __global__ void number_kernel(kk_int count, kk_int *position)
@@ -91,4 +95,5 @@ static kk_status transpose(kk_context *ctx, const kk_csr *a, const kk_rearranged
   return status;
 }
 
-KK_CUDA_TABLE(kk_csr_ops) = {multiply, nullptr, nullptr, transpose, 100000000, 1000000, 128, 0, false, 8192};
+KK_CUDA_TABLE(kk_csr_ops) = {multiply, nullptr, multiply_block, transpose, nullptr, 100000000,
+                             1000000,  128,     false,          8192,      2,       true};

@@ -41,13 +41,15 @@ template <typename T> static __device__ __forceinline__ unsigned kk_stream_bits_
   return result;
 }
 
-static __device__ __forceinline__ kk_int kk_load_index_if(bool on, const kk_int *address)
+template <bool STREAM = false> static __device__ __forceinline__ kk_int kk_load_index_if(bool on, const kk_int *address)
 {
   kk_int result = 0;
 #if KK_INDEX64
-  KK_LOAD_IF("ld.global.s64", "l", result, on, address);
+  if constexpr (STREAM) KK_LOAD_IF("ld.global.cs.s64", "l", result, on, address);
+  else KK_LOAD_IF("ld.global.s64", "l", result, on, address);
 #else
-  KK_LOAD_IF("ld.global.s32", "r", result, on, address);
+  if constexpr (STREAM) KK_LOAD_IF("ld.global.cs.s32", "r", result, on, address);
+  else KK_LOAD_IF("ld.global.s32", "r", result, on, address);
 #endif
   return result;
 }

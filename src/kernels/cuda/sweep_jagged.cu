@@ -16,39 +16,27 @@ static __device__ __forceinline__ kk_scalar shuffle(kk_scalar a, int lane)
   return kk_make(__shfl_sync(KK_FULL_WARP, kk_re(a), lane), KK_COMPLEX ? __shfl_sync(KK_FULL_WARP, kk_im(a), lane) : 0);
 }
 
-/* A warp takes a piece. */
+/* A warp takes a piece, for one column. */
 static __global__ void pieces_kernel(const __grid_constant__ kk_jagged form, kk_span pieces, const kk_scalar *x,
                                      int64_t ldx, int columns)
 {
-  const int64_t k = pieces.begin + kk_thread_index() / KK_WARP;
+  const int64_t warp = kk_thread_index() / KK_WARP, k = pieces.begin + warp / columns, c = warp % columns;
   kk_await_earlier_kernels();
   if (k >= pieces.end) return;
-  const kk_piece piece = form.piece[k];
-  for (int64_t c = 0; c < columns; c++) {
-    const kk_scalar part = kk_lane_dot(form.piece_col, form.piece_val, int64_t{piece.begin} + threadIdx.x % KK_WARP,
-                                       piece.end, KK_WARP, x + c * ldx);
-    const kk_scalar sum  = kk_lanes_sum(part, KK_WARP);
-    if (threadIdx.x % KK_WARP == 0) form.piece_sum[c * form.pieces + k] = sum;
-  }
+  const kk_piece  piece = form.piece[k];
+  const kk_scalar part  = kk_lane_dot<8>(form.piece_col, form.piece_val, int64_t{piece.begin} + threadIdx.x % KK_WARP,
+                                        piece.end, KK_WARP, x + c * ldx);
+  const kk_scalar sum   = kk_lanes_sum(part, KK_WARP);
+  if (threadIdx.x % KK_WARP == 0) form.piece_sum[c * form.pieces + k] = sum;
 }
 
 /* Adds the pieces of the slice's long rows. */
-static __device__ kk_scalar sum_long_rows(const kk_jagged &form, int64_t i, bool is_long, const kk_scalar *piece_sum)
+static __device__ kk_scalar sum_long_rows(const kk_jagged &form, kk_int first, bool is_long, const kk_scalar *piece_sum)
 {
-  const int     lane = static_cast<int>(threadIdx.x % KK_WARP);
-  const kk_span row  = is_long ? *kk_find_long_row(form.long_row, form.long_rows, i) : kk_span{};
-  kk_scalar     sum  = row.end - row.begin == 1 ? piece_sum[row.begin] : kk_zero();
-  for (unsigned rest = __ballot_sync(KK_FULL_WARP, row.end - row.begin > 1); rest; rest &= rest - 1) {
-    const int    owner = __ffs(static_cast<int>(rest)) - 1;
-    const kk_int begin = __shfl_sync(KK_FULL_WARP, row.begin, owner), end = __shfl_sync(KK_FULL_WARP, row.end, owner);
-    kk_scalar    part = kk_zero();
-
-#pragma unroll 8
-    for (kk_int piece = begin + lane; piece < end; piece += KK_WARP) part += piece_sum[piece];
-    part = kk_lanes_sum(part, KK_WARP);
-    if (lane == owner) sum = part;
-  }
-  return sum;
+  const int     lane   = static_cast<int>(threadIdx.x % KK_WARP);
+  const int     before = __popc(__ballot_sync(KK_FULL_WARP, is_long) & ((1U << lane) - 1));
+  const kk_span row    = is_long ? form.long_row[first + before] : kk_span{};
+  return kk_range_sum(piece_sum, row.begin, row.end);
 }
 
 /* Adds `steps` steps from a position on, of which this lane takes part in `length`. A column of a paged slice is its 16
@@ -104,10 +92,11 @@ static __device__ __forceinline__ void add_slice(const kk_jagged &form, const vo
 {
   const int     slot = static_cast<int>(threadIdx.x % KK_WARP);
   const int64_t s = static_cast<int64_t>(static_cast<uint64_t>(lane.top) / KK_SLICE), i = lane.top + slot;
-  const kk_int  bias     = kk_page_bias(form.page[i], slot);
-  const int     rank     = form.rank[i];
-  const bool    wide     = IRREGULAR && __any_sync(KK_FULL_WARP, form.wide[s]);
-  int64_t       position = form.start[s] + slot;
+  const kk_int  bias       = kk_page_bias(form.page[i], slot);
+  const int     rank       = form.rank[i];
+  const bool    wide       = IRREGULAR && __any_sync(KK_FULL_WARP, form.wide[s]);
+  const kk_int  first_long = IRREGULAR && form.long_rows ? form.first_long[s] : 0;
+  int64_t       position   = form.start[s] + slot;
   int           length = form.length[i], steps = __shfl_sync(KK_FULL_WARP, length, 0);
   if (shift) {
     const int first  = steps * lane.part >> shift;
@@ -126,7 +115,7 @@ static __device__ __forceinline__ void add_slice(const kk_jagged &form, const vo
     lane.sum[0][c] += shuffle(ranked[c], rank % KK_SLICE);
     if (IRREGULAR && form.long_rows && lane.part == 0)
       lane.sum[0][c] +=
-          sum_long_rows(form, i, rank & KK_LONG_ROW, form.piece_sum + int64_t{lane.column[c]} * form.pieces);
+          sum_long_rows(form, first_long, rank & KK_LONG_ROW, form.piece_sum + int64_t{lane.column[c]} * form.pieces);
   }
 }
 
@@ -157,6 +146,7 @@ kk_status kk_sweep_jagged(kk_context *ctx, kk_sweep_grid grid)
 {
   const kk_sweep &sweep     = grid.sweep;
   jagged_job      job       = {grid, 0, {}, {}};
+  const int       columns   = static_cast<int>(kk_max(1, sweep.columns));
   int64_t         steps     = 0;
   bool            irregular = false, narrow = false;
   for (const kk_packed *a : sweep.a) {
@@ -167,8 +157,8 @@ kk_status kk_sweep_jagged(kk_context *ctx, kk_sweep_grid grid)
     narrow                  = a->narrow;
     irregular               = irregular || a->jagged.high || a->jagged.long_rows;
     const kk_span pieces    = kk_packed_pieces(a, sweep.first, sweep.last);
-    KK_TRY(kk_launch_early(ctx, pieces_kernel, int64_t{pieces.end - pieces.begin} * KK_WARP, a->jagged, pieces, sweep.x,
-                           sweep.ldx, static_cast<int>(kk_max(1, sweep.columns))));
+    KK_TRY(kk_launch_early(ctx, pieces_kernel, int64_t{pieces.end - pieces.begin} * columns * KK_WARP, a->jagged,
+                           pieces, sweep.x, sweep.ldx, columns));
   }
   if (narrow) return irregular ? launch<!KK_SINGLE, true>(ctx, steps, job) : launch<!KK_SINGLE, false>(ctx, steps, job);
   return irregular ? launch<false, true>(ctx, steps, job) : launch<false, false>(ctx, steps, job);

@@ -2,22 +2,17 @@
 #include "csr.h"
 #include "cpu/panel.h"
 #include "cpu/row_dot.h"
+#include "cpu/row_eights.h"
 #include "cpu/stream.h"
 #include "cpu/team.h"
+#include "pass.h"
 #include "sweep.h"
 
 /* The first row of a thread, so that all get the same sum of rows and entries. */
 static kk_int first_row(const kk_csr *a, kk_team team, int rank)
 {
-  if (rank == 0 || rank == team.size) return rank ? a->rows : 0;
-  const int64_t work = kk_team_share(team, rank, (int64_t)a->nnz + a->rows);
-  kk_int        low = 0, high = a->rows;
-  while (low < high) {
-    const kk_int middle = low + (high - low) / 2;
-    if ((int64_t)a->row_start[middle] + middle < work) low = middle + 1;
-    else high = middle;
-  }
-  return low;
+  if (rank == 0 || rank == team.size || !a->rows) return rank ? a->rows : 0;
+  return kk_rows_before(a->row_start + 1, a->rows, kk_team_share(team, rank, (int64_t)a->nnz + a->rows));
 }
 
 /* Rows this short overlap one another in the processor, so one sum is as fast as two and has fewer branches. */
@@ -25,10 +20,36 @@ KK_INLINE void multiply_short_rows(const kk_product job, kk_int first, kk_int la
 {
   const kk_csr *a = &job.a;
   for (int64_t i = first, p = first < last ? a->row_start[first] : 0; i < last; i++) {
-    kk_scalar sum = kk_zero();
-    for (const int64_t end = a->row_start[i + 1]; p < end; p++) sum = kk_fma(a->val[p], job.x[a->col[p]], sum);
-    job.y[i] = plain ? sum : kk_scale_add(job.alpha, sum, job.z ? job.z[i] : kk_zero());
+    kk_running_sum running = kk_running_zero();
+    for (const int64_t end = a->row_start[i + 1]; p < end; p++)
+      running = kk_running_add(running, a->val, p, false, job.x, a->col[p]);
+    const kk_scalar sum = kk_running_total(running);
+    job.y[i]            = plain ? sum : kk_scale_add(job.alpha, sum, job.z ? job.z[i] : kk_zero());
   }
+}
+
+/* Gathers spare the mispredicted branches of short rows. On long rows they gain only if they are quick. */
+static bool has_long_rows(const kk_csr *a)
+{
+  return a->nnz / 20 >= a->rows;
+}
+
+static bool gathers(const kk_context *ctx, const kk_csr *a)
+{
+  return KK_ROW_EIGHTS && a->nnz / 4 >= kk_max(1, a->rows) && (ctx->quick_gathers || !has_long_rows(a));
+}
+
+/* Without quick gathers, slices cost more for each entry than long rows do. They must then save many bytes. */
+static bool suits_jagged(const kk_context *ctx, const kk_csr *a, bool narrow)
+{
+  if (a->nnz < 400000) return false;
+  return narrow || (KK_ROW_EIGHTS && ctx->quick_gathers) || (!KK_COMPLEX && !has_long_rows(a));
+}
+
+static void gather_share(void *argument, kk_team team)
+{
+  const kk_product *job = argument;
+  kk_multiply_eights(*job, first_row(&job->a, team, team.rank), first_row(&job->a, team, team.rank + 1));
 }
 
 static void multiply_share(void *argument, kk_team team)
@@ -62,7 +83,8 @@ static void multiply_share(void *argument, kk_team team)
 static kk_status multiply(kk_context *ctx, const kk_product *product)
 {
   kk_product job = *product;
-  kk_team_run(ctx, (int64_t)job.a.nnz + (job.list ? 0 : job.a.rows), multiply_share, &job);
+  kk_team_run(ctx, (int64_t)job.a.nnz + (job.list ? 0 : job.a.rows),
+              !job.list && gathers(ctx, &job.a) ? gather_share : multiply_share, &job);
   return KK_SUCCESS;
 }
 
@@ -187,5 +209,13 @@ static kk_status transpose(kk_context *ctx, const kk_csr *a, const kk_rearranged
   return KK_SUCCESS;
 }
 
-KK_ISA_TABLE(kk_csr_ops) = {multiply, scatter,   multiply_block, transpose, 100000,
-                            0,        INT64_MAX, 400000,         true,      INT64_MAX};
+KK_ISA_TABLE(kk_csr_ops) = {.multiply        = multiply,
+                            .scatter         = scatter,
+                            .multiply_block  = multiply_block,
+                            .transpose       = transpose,
+                            .suits_jagged    = suits_jagged,
+                            .packing_entries = 100000,
+                            .longest_mean    = INT64_MAX,
+                            .suits_scattered = true,
+                            .slow_row        = INT64_MAX,
+                            .panel_entries   = 5};

@@ -39,16 +39,15 @@ static __attribute__((noinline)) void add_jagged_slice(const kk_packed *a, int64
 {
   const kk_jagged *form = &a->jagged;
   kk_scalar        sum[KK_SLICE];
-  kk_jagged_prefetch_vector(a, i / KK_SLICE + 1, x);
   if (!KK_SINGLE && a->narrow) kk_jagged_slice(a, i / KK_SLICE, true, x, sum);
   else kk_jagged_slice(a, i / KK_SLICE, false, x, sum);
   for (int l = 0; l < KK_SLICE; l++) products[l] += sum[form->rank[i + l] % KK_SLICE];
-  for (int l = 0; form->long_rows && l < KK_SLICE; l++) {
-    if (!(form->rank[i + l] & KK_LONG_ROW)) continue;
-    const kk_span *row = kk_find_long_row(form->long_row, form->long_rows, i + l);
+  if (!form->long_rows) return;
+  const kk_span *end = form->host_long_row + form->long_rows;
+  for (const kk_span *row = form->host_long_row + form->first_long[i / KK_SLICE]; row < end && row->row < i + KK_SLICE;
+       row++)
     for (kk_int piece = row->begin; piece < row->end; piece++)
-      products[l] += form->piece_sum[(int64_t)column * form->pieces + piece];
-  }
+      products[row->row - i] += form->piece_sum[(int64_t)column * form->pieces + piece];
 }
 
 /* Turns the products of n rows from row i into the results, and stores those unless they are to be streamed. */
