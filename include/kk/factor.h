@@ -31,6 +31,7 @@ typedef struct {
   const kk_int *row_order;
   const kk_int *col_order;    /* NULL is row_order, which Cholesky always uses */
   const kk_csr *host_pattern; /* A's pattern, to spare a copy from the device */
+  kk_int entry_limit; /* factors with more entries, counting L, D and U, are refused; 0 is all that kk_int can index */
 } kk_factor_options;
 
 /* What is done about a small pivot d. s is the sum of the sizes of the other entries in its row of the factors. */
@@ -56,7 +57,7 @@ typedef struct {
 } kk_factor_info;
 
 /* Analyses a, whose columns must ascend in each row and whose diagonal must be stored. It keeps no pointer into its
-   arguments, and reads values only for KK_FILL_THRESHOLD. Factors that kk_int cannot index are KK_ERROR_TOO_LARGE. */
+   arguments, and reads values only for KK_FILL_THRESHOLD. Factors past the entry limit are KK_ERROR_TOO_LARGE. */
 KK_API kk_status kk_factor_create(kk_context *ctx, const kk_csr *a, const kk_factor_options *options,
                                   kk_factor **factor);
 KK_API void      kk_factor_destroy(kk_factor *factor);

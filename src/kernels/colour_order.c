@@ -14,7 +14,7 @@ kk_status kk_order_by_colours(kk_context *ctx, const kk_csr *pattern, kk_int *or
   kk_status status = kk_half_split(host, &a.csr, NULL, false, halves);
   if (!status) status = kk_alloc(host, a.csr.rows, sizeof(*colour), &colour);
   if (!status) status = kk_colour_rows(host, &a.csr, colour, &colours);
-  if (!status) status = kk_half_sort(host, &halves[KK_LOWER], colour, colours, a.csr.rows, 1, order);
+  if (!status) status = kk_half_sort(host, &halves[KK_LOWER], colour, 1, 1, (kk_int[]){0, a.csr.rows}, order);
   for (int h = 0; h < 2; h++) kk_half_free(host, &halves[h]);
   kk_free(host, colour);
   return status;

@@ -16,6 +16,7 @@ static kk_status check_options(kk_context *ctx, const kk_factor_options *o)
              "a diagonal or threshold factorization has no levels of fill, but %lld were asked for",
              (long long)o->levels);
   KK_REQUIRE(ctx, o->drop_tolerance >= 0, "the drop tolerance is %g", (double)o->drop_tolerance);
+  KK_REQUIRE(ctx, o->entry_limit >= 0, "the entry limit is %lld", (long long)o->entry_limit);
   KK_REQUIRE(ctx, o->row_order || !o->col_order, "there is an order of the columns, but none of the rows");
   return KK_SUCCESS;
 }
@@ -58,6 +59,7 @@ static kk_status build(kk_factor *f, const kk_factor_options *o, const kk_factor
 static kk_status analyse(kk_factor *f, const kk_csr *a, kk_factor_options o)
 {
   if (!o.col_order || o.kind != KK_ILU) o.col_order = o.row_order;
+  if (!o.entry_limit) o.entry_limit = KK_INT_MAX;
   kk_factor_pattern pattern = {0};
   kk_status         status  = kk_factor_pattern_make(f->ctx, a, &o, &pattern);
   if (!status) {
@@ -128,7 +130,8 @@ static kk_status safe_shift(kk_factor *f, const kk_elimination *job, kk_real *sh
 {
   const kk_scalar *deficits = NULL;
   void            *copy     = NULL;
-  KK_TRY(KK_OPS(f->ctx, kk_factor_ops)->deficits(f->ctx, job));
+  const kk_row_job rows     = {.kind = KK_ROW_DEFICIT, .rows = f->rows, .a = job->a, .walk.y = f->inverse};
+  KK_TRY(KK_OPS(f->ctx, kk_ordered_ops)->each_row(f->ctx, &rows));
   const kk_status status = kk_host_view(f->ctx, f->inverse, f->rows, sizeof(kk_scalar), &deficits, &copy);
   kk_real         worst  = job->pivoting.tolerance;
   for (kk_int i = 0; !status && i < f->rows; i++) worst = kk_re(deficits[i]) > worst ? kk_re(deficits[i]) : worst;
@@ -187,7 +190,9 @@ static kk_status factor(kk_factor *f, kk_elimination job)
     job.l.narrow_val = NULL;
     KK_TRY(attempt(f, &job, &scaled));
   }
-  KK_TRY(KK_OPS(f->ctx, kk_factor_ops)->normalise(f->ctx, &job));
+  const kk_row_job rows = {
+      .kind = KK_ROW_NORMALISE, .rows = f->rows, .t = job.u, .walk.d = f->inverse, .report = f->report};
+  KK_TRY(KK_OPS(f->ctx, kk_ordered_ops)->each_row(f->ctx, &rows));
   KK_TRY(kk_report_take(f->ctx, f->report, &scaled));
   for (int h = 0; h < 2; h++) f->t[h].narrow = job.u.narrow_val && !report.misfit && !scaled.misfit;
   return KK_SUCCESS;
@@ -203,8 +208,8 @@ kk_status kk_factor_set_values(kk_factor *f, const kk_csr *a, const kk_pivoting 
   forget_values(f);
   const bool restarts = rule.shift == KK_SHIFT_NONZERO || rule.shift == KK_SHIFT_POSITIVE_DEFINITE;
   if (f->rows)
-    KK_TRY(factor(f, (kk_elimination){*a, f->row_order, f->col_place, f->t[KK_LOWER], f->t[KK_UPPER], f->inverse,
-                                      f->kind, f->diagonal, f->aligned, restarts, rule, 0, f->report}));
+    KK_TRY(factor(f, (kk_elimination){*a, f->row_order, f->col_order, f->col_place, f->t[KK_LOWER], f->t[KK_UPPER],
+                                      f->inverse, f->kind, f->diagonal, f->aligned, restarts, rule, 0, f->report}));
   f->ready = true;
   return KK_SUCCESS;
 }

@@ -8,7 +8,8 @@
 /* One attempt to factor P A Q + shift I on the patterns of l and u. Arrays are borrowed, in the context's memory. */
 typedef struct {
   kk_csr         a;
-  const kk_int  *row_order, *col_place; /* rows each, or NULL: A's row for each row, and the column for each of A's */
+  const kk_int  *row_order, *col_order; /* rows each, or NULL: A's row for each row, and likewise for columns */
+  const kk_int  *col_place;             /* the inverse of col_order */
   kk_triangle    l, u;                  /* for Cholesky, l may have narrow values only */
   kk_scalar     *inverse;               /* rows: D^-1 */
   kk_factor_kind kind;
@@ -24,10 +25,6 @@ typedef struct {
   /* Sets l to L, u to D U and inverse to D^-1, and reports bad pivots. Each entry takes its updates in the order of the
      pivots, with products rounded, so that in real arithmetic all back ends get the same bits. */
   kk_status (*eliminate)(kk_context *ctx, const kk_elimination *job);
-  /* Turns D U into U. */
-  kk_status (*normalise)(kk_context *ctx, const kk_elimination *job);
-  /* Sets inverse to what each row of A lacks of having a dominant positive diagonal. */
-  kk_status (*deficits)(kk_context *ctx, const kk_elimination *job);
 } kk_factor_ops;
 KK_DECLARE_OPS(kk_factor_ops);
 
@@ -65,13 +62,10 @@ KK_INTERN void      kk_factor_pattern_release(kk_context *ctx, kk_factor_pattern
 /* Whether elimination on the pattern would drop nothing. */
 KK_INTERN bool kk_factor_pattern_complete(const kk_factor_pattern *pattern, bool diagonal);
 
-/* These take the host context, and replace the halves by those with fill. */
-KK_INTERN kk_status kk_fill_by_levels(kk_context *ctx, kk_int levels, kk_half halves[2]);
+/* These take the host context, and replace the halves by those with fill. The options have a positive entry limit. */
+KK_INTERN kk_status kk_fill_by_levels(kk_context *ctx, const kk_factor_options *options, kk_half halves[2]);
 KK_INTERN kk_status kk_fill_by_threshold(kk_context *ctx, const kk_csr *a, const kk_factor_options *options,
                                          kk_half halves[2]);
-
-/* Refuses, in time linear in the halves, most factors with that level of fill that kk_int cannot index. */
-KK_INTERN kk_status kk_fill_forecast(kk_context *ctx, kk_int levels, const kk_half halves[2]);
-KK_INTERN kk_status kk_fill_refuse(kk_context *ctx, const char *how, double entries);
+KK_INTERN kk_status kk_fill_refuse(kk_context *ctx, const kk_factor_options *options, const char *how, double entries);
 
 #endif

@@ -64,12 +64,13 @@ static kk_status permute(kk_context *host, const kk_factor_options *o, kk_factor
   return kk_half_split(host, &a, NULL, false, pattern->halves);
 }
 
-static kk_status mirror(kk_context *host, kk_half halves[2])
+/* Checks the size, and for Cholesky makes the lower half the transpose of the upper one. */
+static kk_status complete_halves(kk_context *host, const kk_factor_options *o, kk_half halves[2])
 {
-  const double entries = 2.0 * halves[KK_UPPER].entries + halves->rows;
-  if (entries > (double)KK_INT_MAX) return kk_fill_refuse(host, "at least", entries);
-  kk_half_free(host, &halves[KK_LOWER]);
-  return kk_half_transpose(host, &halves[KK_UPPER], &halves[KK_LOWER]);
+  const int64_t entries =
+      (int64_t)halves[o->kind == KK_ILU ? KK_LOWER : KK_UPPER].entries + halves[KK_UPPER].entries + halves->rows;
+  if (entries > o->entry_limit) return kk_fill_refuse(host, o, "at least", (double)entries);
+  return o->kind == KK_ILU ? KK_SUCCESS : kk_half_mirror(host, halves);
 }
 
 kk_status kk_factor_pattern_make(kk_context *ctx, const kk_csr *a, const kk_factor_options *o,
@@ -80,16 +81,14 @@ kk_status kk_factor_pattern_make(kk_context *ctx, const kk_csr *a, const kk_fact
   KK_TRY(kk_host_csr_get(ctx, a, o->host_pattern, &pattern->a));
   KK_TRY(kk_half_split(host, &pattern->a.csr, NULL, true, halves));
   if (o->row_order) KK_TRY(permute(host, o, pattern));
-  if (o->kind != KK_ILU) KK_TRY(mirror(host, halves));
-  if (o->levels) {
-    KK_TRY(kk_fill_forecast(host, o->levels, halves));
-    return kk_fill_by_levels(host, o->levels, halves);
-  }
-  if (o->fill != KK_FILL_THRESHOLD) return KK_SUCCESS;
-  KK_TRY(kk_csr_check(ctx, a));
-  KK_TRY(kk_host_view(ctx, a->val, a->nnz, sizeof(kk_scalar), &pattern->a.csr.val, &pattern->a.owned[2]));
-  KK_TRY(kk_fill_by_threshold(host, &pattern->a.csr, o, halves));
-  return o->kind == KK_ILU ? KK_SUCCESS : mirror(host, halves);
+  KK_TRY(complete_halves(host, o, halves));
+  if (o->levels) KK_TRY(kk_fill_by_levels(host, o, halves));
+  else if (o->fill == KK_FILL_THRESHOLD) {
+    KK_TRY(kk_csr_check(ctx, a));
+    KK_TRY(kk_host_view(ctx, a->val, a->nnz, sizeof(kk_scalar), &pattern->a.csr.val, &pattern->a.owned[2]));
+    KK_TRY(kk_fill_by_threshold(host, &pattern->a.csr, o, halves));
+  } else return KK_SUCCESS;
+  return complete_halves(host, o, halves);
 }
 
 void kk_factor_pattern_release(kk_context *ctx, kk_factor_pattern *pattern)

@@ -38,15 +38,29 @@ typedef struct {
   kk_int first, count;
 } kk_updates;
 
-/* For the pivot that lies that far back from row i. */
-KK_INLINE kk_updates kk_updates_of(const kk_elimination *job, kk_int i, kk_int back, bool cholesky, bool diagonal)
+/* The whole row k of u. */
+KK_INLINE kk_updates kk_row_of_u(const kk_elimination *job, kk_int k)
 {
-  const kk_int *range   = job->u.start + kk_place_of(&job->u, i - back);
-  kk_updates    updates = {range[0], range[1] - range[0]};
+  const kk_int    *range   = job->u.start + kk_place_of(&job->u, k);
+  const kk_updates updates = {range[0], range[1] - range[0]};
+  return updates;
+}
+
+/* For the pivot of entry p of L, which lies that far back from row i. */
+KK_INLINE kk_updates kk_updates_of(const kk_elimination *job, kk_int i, kk_int p, kk_int back, bool cholesky,
+                                   bool diagonal)
+{
+  kk_updates updates = kk_row_of_u(job, i - back);
   if (!cholesky && !diagonal) return updates;
-  const kk_int mirror = kk_find_distance(&job->u, range[0], range[1], back);
-  if (diagonal && mirror >= 0) updates.first = mirror;
-  updates.count = mirror < 0 ? 0 : mirror + 1 - updates.first;
+  const kk_int known = cholesky ? job->l.mirror[p] : 0;
+  updates.count =
+      known ? known
+            : (kk_int)kk_max(0, kk_find_distance(&job->u, updates.first, updates.first + updates.count, back) + 1 -
+                                    updates.first);
+  if (diagonal && updates.count) {
+    updates.first += updates.count - 1;
+    updates.count = 1;
+  }
   return updates;
 }
 
@@ -54,7 +68,7 @@ KK_INLINE kk_updates kk_updates_of(const kk_elimination *job, kk_int i, kk_int b
    time quadratic. */
 KK_INLINE bool kk_updates_outnumber(kk_updates updates, kk_int length)
 {
-  return updates.count / 16 > length;
+  return updates.count > 16 * (int64_t)length;
 }
 
 /* A zero entry eliminates nothing, even under a zero pivot. */
@@ -94,24 +108,6 @@ KK_INLINE void kk_store_factor_entry(const kk_elimination *job, const kk_triangl
 {
   if (!t->val) t->narrow_val[p] = kk_to_narrow(value);
   if (t->val ? !kk_store_entry(t, p, value) : !kk_fits_narrow(value)) kk_raise(&job->report->misfit, 1);
-}
-
-/* Scales every stride-th entry, from the lane-th on, of the row of u at that position. */
-KK_INLINE void kk_normalise_row(const kk_elimination *job, kk_int position, int lane, int stride)
-{
-  const kk_triangle *u       = &job->u;
-  const kk_scalar    inverse = job->inverse[kk_row_at(u, position)];
-  for (int64_t p = (int64_t)u->start[position] + lane, end = u->start[position + 1]; p < end; p += stride)
-    kk_store_factor_entry(job, u, (kk_int)p, kk_mul(u->val[p], inverse));
-}
-
-KK_INLINE void kk_row_deficit(const kk_elimination *job, kk_int i)
-{
-  const kk_csr   *a       = &job->a;
-  const kk_scalar d       = a->val[kk_diagonal_position(a, i)];
-  kk_real         deficit = -kk_abs(d) - kk_re(d);
-  for (kk_int p = a->row_start[i]; p < a->row_start[i + 1]; p++) deficit += kk_abs(a->val[p]);
-  job->inverse[i] = kk_make(deficit, 0);
 }
 
 #endif

@@ -14,18 +14,22 @@ kk_status kk_list_reserve(kk_context *ctx, kk_list *list, int64_t more, size_t s
   return status;
 }
 
-kk_status kk_fill_refuse(kk_context *ctx, const char *how, double entries)
+kk_status kk_fill_refuse(kk_context *ctx, const kk_factor_options *options, const char *how, double entries)
 {
+  if (options->entry_limit < KK_INT_MAX)
+    return kk_fail(ctx, KK_ERROR_TOO_LARGE, "the factors would have %s %.3g entries, and the limit is %lld", how,
+                   entries, (long long)options->entry_limit);
   return kk_fail(ctx, KK_ERROR_TOO_LARGE,
                  "the factors would have %s %.3g entries, more than %d-bit indices can count; use less fill, another "
                  "ordering, more ranks or wider indices",
                  how, entries, (int)(8 * sizeof(kk_int)));
 }
 
-kk_status kk_filling_start(kk_context *ctx, const kk_half halves[2], kk_filling *filling)
+kk_status kk_filling_start(kk_context *ctx, const kk_factor_options *options, const kk_half halves[2],
+                           kk_filling *filling)
 {
   const int64_t rows = halves->rows, words[3] = {(rows >> 6) + 1, (rows >> 12) + 1, (rows >> 18) + 1};
-  *filling = (kk_filling){.ctx = ctx, .halves = halves};
+  *filling = (kk_filling){.ctx = ctx, .options = options, .halves = halves};
   for (int h = 0; h < 2; h++) {
     KK_TRY(kk_alloc(ctx, rows + 1, sizeof(kk_int), &filling->start[h]));
     KK_TRY(kk_list_reserve(ctx, &filling->col[h], 2 * (int64_t)halves[h].entries + 1, sizeof(kk_int)));
@@ -53,8 +57,9 @@ kk_int kk_filling_open_row(kk_filling *filling, kk_int i)
 
 kk_status kk_filling_close_row(kk_filling *filling, kk_int i)
 {
-  const int64_t entries = filling->col[KK_LOWER].count + filling->col[KK_UPPER].count + filling->halves->rows;
-  if (entries > KK_INT_MAX) return kk_fill_refuse(filling->ctx, "at least", (double)entries);
+  const int64_t entries = kk_filling_entries(filling);
+  if (entries > filling->options->entry_limit)
+    return kk_fill_refuse(filling->ctx, filling->options, "at least", (double)entries);
   for (int h = 0; h < 2; h++) filling->start[h][i + 1] = (kk_int)filling->col[h].count;
   return KK_SUCCESS;
 }

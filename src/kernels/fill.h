@@ -52,20 +52,32 @@ KK_INLINE kk_int kk_columns_take(kk_column_set *set, kk_int floor)
 
 /* The factors' pattern so far, and the columns of the row at hand. Arrays are owned, and in host memory. */
 typedef struct {
-  kk_context    *ctx;
-  const kk_half *halves;   /* borrowed: those without fill */
-  kk_int        *start[2]; /* rows + 1 each */
-  kk_list        col[2];
-  kk_column_set  set;
-  kk_int        *level; /* rows: of each column in the set; 0 for the entries of the halves and the diagonal */
+  kk_context              *ctx;
+  const kk_factor_options *options;  /* borrowed */
+  const kk_half           *halves;   /* borrowed: those without fill */
+  kk_int                  *start[2]; /* rows + 1 each */
+  kk_list                  col[2];
+  kk_column_set            set;
+  kk_int *level; /* rows: of each column in the set; 0 for the entries of the halves and the diagonal */
 } kk_filling;
 
-KK_INTERN kk_status kk_filling_start(kk_context *ctx, const kk_half halves[2], kk_filling *filling);
+KK_INTERN kk_status kk_filling_start(kk_context *ctx, const kk_factor_options *options, const kk_half halves[2],
+                                     kk_filling *filling);
 /* Puts row i of the halves, and its diagonal, into the empty set. Returns its first column. */
 KK_INTERN kk_int    kk_filling_open_row(kk_filling *filling, kk_int i);
 KK_INTERN kk_status kk_filling_close_row(kk_filling *filling, kk_int i);
 /* Releases the filling. If status is success, the new pattern first replaces the halves. Returns status. */
 KK_INTERN kk_status kk_filling_finish(kk_filling *filling, kk_status status, kk_half halves[2]);
+
+/* Refuses fill by levels that passes the entry limit, without storing it. It sets *trusted to that limit if the factors
+   fit. Unless told to be sure, it may set a lower number of entries, which a sample says that they will not reach. */
+KK_INTERN kk_status kk_fill_forecast(kk_context *ctx, const kk_factor_options *options, const kk_half halves[2],
+                                     bool sure, int64_t *trusted);
+
+KK_INLINE int64_t kk_filling_entries(const kk_filling *filling)
+{
+  return filling->col[KK_LOWER].count + filling->col[KK_UPPER].count + filling->halves->rows;
+}
 
 KK_INLINE kk_status kk_list_push(kk_context *ctx, kk_list *list, kk_int value)
 {

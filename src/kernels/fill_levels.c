@@ -43,14 +43,20 @@ static kk_status fill_row(leveller *l, kk_int i)
   return kk_filling_close_row(f, i);
 }
 
-kk_status kk_fill_by_levels(kk_context *ctx, kk_int levels, kk_half halves[2])
+kk_status kk_fill_by_levels(kk_context *ctx, const kk_factor_options *options, kk_half halves[2])
 {
-  leveller  l      = {.limit = levels};
-  kk_status status = kk_filling_start(ctx, halves, &l.filling);
+  int64_t trusted = 0;
+  KK_TRY(kk_fill_forecast(ctx, options, halves, false, &trusted));
+  leveller  l      = {.limit = options->levels};
+  kk_status status = kk_filling_start(ctx, options, halves, &l.filling);
   if (!status) status = kk_list_reserve(ctx, &l.sources, 2 * (int64_t)halves[KK_UPPER].entries, sizeof(kk_int));
   if (!status) status = kk_alloc(ctx, halves->rows + (int64_t)1, sizeof(*l.start), &l.start);
   if (!status) l.start[0] = 0;
-  for (kk_int i = 0; !status && i < halves->rows; i++) status = fill_row(&l, i);
+  for (kk_int i = 0; !status && i < halves->rows; i++) {
+    status = fill_row(&l, i);
+    if (!status && kk_filling_entries(&l.filling) > trusted)
+      status = kk_fill_forecast(ctx, options, halves, true, &trusted);
+  }
   kk_free(ctx, l.start);
   kk_free(ctx, l.sources.data);
   return kk_filling_finish(&l.filling, status, halves);

@@ -1,4 +1,4 @@
-/* Patterns of strict triangles: splitting a matrix into them, transposing them, and ordering their rows by level. */
+/* Patterns of strict triangles: splitting a matrix into them, and measuring them. */
 #include "half.h"
 #include "cpu/team.h"
 #include <string.h>
@@ -40,6 +40,7 @@ void kk_host_csr_release(kk_context *ctx, kk_host_csr *host)
 void kk_half_free(kk_context *ctx, kk_half *half)
 {
   for (int k = 0; k < 2; k++) kk_free(ctx, half->owned[k]);
+  kk_free(ctx, half->mirror);
   memset(half, 0, sizeof(*half));
 }
 
@@ -49,29 +50,44 @@ void kk_lengths_to_starts(kk_int count, kk_int *start)
   for (kk_int k = 0; k < count; k++) start[k + 1] = total += start[k + 1];
 }
 
+/* The measures of some rows of a half. */
+typedef struct {
+  kk_int entries, reach, longest;
+} extent;
+
+/* The distance counts only if the row has entries. */
+KK_INLINE void extend(extent *e, kk_int length, kk_int distance)
+{
+  e->entries += length;
+  e->longest = (kk_int)kk_max(e->longest, length);
+  e->reach   = (kk_int)kk_max(e->reach, length ? distance : 0);
+}
+
+/* Any thread may call it. */
+static void add_extent(kk_half *half, extent e)
+{
+  __atomic_fetch_add(&half->entries, e.entries, __ATOMIC_RELAXED);
+  kk_raise(&half->reach, e.reach);
+  kk_raise(&half->longest, e.longest);
+}
+
 static void measure_share(void *argument, kk_team team)
 {
-  kk_half     *half    = argument;
-  kk_int       entries = 0, reach = 0;
-  const kk_int last = (kk_int)kk_team_share(team, team.rank + 1, half->rows);
-  for (kk_int i = (kk_int)kk_team_share(team, team.rank, half->rows); i < last; i++) {
-    if (!kk_half_length(half, i)) continue;
-    entries += kk_half_length(half, i);
-    reach = (kk_int)kk_max(reach, half->upper ? half->col[half->end[i] - 1] - i : i - half->col[half->begin[i]]);
-  }
-  __atomic_fetch_add(&half->entries, entries, __ATOMIC_RELAXED);
-  kk_raise(&half->reach, reach);
+  kk_half     *half  = argument;
+  extent       found = {0};
+  const kk_int last  = (kk_int)kk_team_share(team, team.rank + 1, half->rows);
+  for (kk_int i = (kk_int)kk_team_share(team, team.rank, half->rows); i < last; i++)
+    if (kk_half_length(half, i))
+      extend(&found, kk_half_length(half, i),
+             half->upper ? half->col[half->end[i] - 1] - i : i - half->col[half->begin[i]]);
+  add_extent(half, found);
 }
 
 void kk_half_measure(kk_context *ctx, kk_half *half)
 {
-  half->entries = half->reach = 0;
+  half->entries = half->reach = half->longest = 0;
   kk_team_run(ctx, half->rows, measure_share, half);
 }
-
-typedef struct {
-  kk_int entries, reach;
-} extent;
 
 typedef struct {
   const kk_csr  *a;
@@ -80,46 +96,62 @@ typedef struct {
   kk_int         malformed, incomplete; /* noted rows */
 } split_job;
 
-KK_INLINE bool split_row(split_job *job, const kk_csr *a, kk_int i, extent found[2])
+/* The places from begin + 1 to before end whose column does not exceed the one before. */
+static kk_int descents(const kk_int *col, kk_int begin, kk_int end)
 {
-  const kk_int begin = a->row_start[i], end = a->row_start[i + 1];
-  if (begin < 0 || end < begin || end > a->nnz) return false;
-  const kk_int first = kk_node_first(job->nodes, i), size = kk_node_size(job->nodes, i);
-  kk_int       previous = -1, lower_end = begin, upper_begin = begin;
-  bool         sorted = true;
-  for (kk_int p = begin; p < end; p++) {
-    sorted &= a->col[p] > previous;
-    previous = a->col[p];
-    lower_end += previous < first;
-    upper_begin += previous < first + size;
+  kk_int count = 0;
+  for (int64_t p = (int64_t)begin + 1; p < end; p++) count += col[p] <= col[p - 1];
+  return count;
+}
+
+/* Says whether the rows from first to before last are well formed. They are sorted if their columns descend only where
+   a row starts, which one pass over all of them shows. */
+static bool split_rows(split_job *job, kk_int first, kk_int last, extent found[2])
+{
+  const kk_csr                     a           = *job->a;
+  const uint8_t                   *nodes       = job->nodes;
+  kk_int *KK_RESTRICT              lower_end   = job->halves[KK_LOWER].owned[0],
+                      *KK_RESTRICT upper_begin = job->halves[KK_UPPER].owned[0];
+  extent                           lower = found[KK_LOWER], upper = found[KK_UPPER];
+  kk_int                           restarts = 0, previous = -1;
+  for (kk_int i = first; i < last; i++) {
+    const kk_int begin = a.row_start[i], end = a.row_start[i + 1];
+    if (begin < 0 || end < begin || end > a.nnz) return false;
+    const kk_int node = kk_node_first(nodes, i), size = kk_node_size(nodes, i);
+    kk_int       p = begin;
+    while (p < end && a.col[p] < node) p++;
+    lower_end[i] = p;
+    while (p < end && a.col[p] < node + size) p++;
+    upper_begin[i] = p;
+    if (p - lower_end[i] != size) kk_note_row(&job->incomplete, i);
+    if (begin == end) continue;
+    restarts += a.col[begin] <= previous;
+    previous = a.col[end - 1];
+    if (a.col[begin] < 0 || previous < 0 || previous >= a.cols) return false;
+    extend(&lower, lower_end[i] - begin, i - a.col[begin]);
+    extend(&upper, end - p, previous - i);
   }
-  job->halves[KK_LOWER].owned[0][i] = lower_end;
-  job->halves[KK_UPPER].owned[0][i] = upper_begin;
-  if (upper_begin - lower_end != size) kk_note_row(&job->incomplete, i);
-  if (!sorted || previous >= a->cols) return false;
-  found[KK_LOWER].entries += lower_end - begin;
-  found[KK_UPPER].entries += end - upper_begin;
-  if (lower_end > begin) found[KK_LOWER].reach = (kk_int)kk_max(found[KK_LOWER].reach, i - a->col[begin]);
-  if (upper_begin < end) found[KK_UPPER].reach = (kk_int)kk_max(found[KK_UPPER].reach, previous - i);
+  if (descents(a.col, a.row_start[first], a.row_start[last]) != restarts) return false;
+  found[KK_LOWER] = lower;
+  found[KK_UPPER] = upper;
   return true;
 }
 
 static void split_share(void *argument, kk_team team)
 {
+  enum { CACHED_ROWS = 256 };
   split_job   *job      = argument;
-  const kk_csr a        = *job->a;
-  const kk_int last     = (kk_int)kk_team_share(team, team.rank + 1, a.rows);
+  const kk_int last     = (kk_int)kk_team_share(team, team.rank + 1, job->a->rows);
   extent       found[2] = {{0}, {0}};
   /* The first malformed row ends the share. Until then the starts ascend, so the counts cannot overflow. */
-  for (kk_int i = (kk_int)kk_team_share(team, team.rank, a.rows); i < last; i++)
-    if (!split_row(job, &a, i, found)) {
-      kk_note_row(&job->malformed, i);
-      return;
-    }
-  for (int h = 0; h < 2; h++) {
-    __atomic_fetch_add(&job->halves[h].entries, found[h].entries, __ATOMIC_RELAXED);
-    kk_raise(&job->halves[h].reach, found[h].reach);
+  for (int64_t first = kk_team_share(team, team.rank, job->a->rows); first < last; first += CACHED_ROWS) {
+    if (split_rows(job, (kk_int)first, (kk_int)kk_min(last, first + CACHED_ROWS), found)) continue;
+    kk_int i = (kk_int)first;
+    while (split_rows(job, i, i + 1, found)) i++;
+    kk_note_row(&job->malformed, i);
+    return;
   }
+  for (int h = 0; h < 2; h++) add_extent(&job->halves[h], found[h]);
 }
 
 kk_status kk_half_split(kk_context *ctx, const kk_csr *a, const uint8_t *nodes, bool need_diagonal, kk_half halves[2])
@@ -142,114 +174,21 @@ kk_status kk_half_split(kk_context *ctx, const kk_csr *a, const uint8_t *nodes, 
   return KK_SUCCESS;
 }
 
-typedef struct {
-  const kk_half *half;
-  kk_int        *cursor; /* rows: counts at first, then where each row's next entry goes */
-  kk_int        *col;    /* NULL while counting */
-} transpose_job;
-
-/* Each thread makes its own rows of the transpose, from the rows within reach of them. */
-static void transpose_share(void *argument, kk_team team)
+bool kk_half_follows(const kk_half *half, kk_int k)
 {
-  const transpose_job job   = *(transpose_job *)argument;
-  const kk_half       half  = *job.half;
-  const kk_int        first = (kk_int)kk_team_share(team, team.rank, half.rows);
-  const kk_int        last  = (kk_int)kk_team_share(team, team.rank + 1, half.rows);
-  const kk_int        from  = half.upper ? (kk_int)kk_max(0, first - half.reach) : first;
-  const kk_int        to    = half.upper ? last : (kk_int)kk_min(half.rows, (int64_t)last + half.reach);
-  for (kk_int i = from; i < to; i++)
-    for (kk_int p = half.begin[i], end = half.end[i]; p < end; p++) {
-      const kk_int j = half.col[p];
-      if (j < first || j >= last) continue;
-      const kk_int q = job.cursor[j]++;
-      if (job.col) job.col[q] = i;
-    }
+  const kk_int i = kk_step_row(half->rows, half->upper, k), before = kk_step_row(half->rows, half->upper, k - 1);
+  const kk_int length = kk_half_length(half, before), more = kk_half_length(half, i) - length;
+  if (length < 5 || more < 0 || more > 1) return false;
+  const kk_int *own = half->col + half->begin[i] + (half->upper ? more : 0), *other = half->col + half->begin[before];
+  return *own == *other && !memcmp(own, other, (size_t)length * sizeof(*own));
 }
 
-kk_status kk_half_transpose(kk_context *ctx, const kk_half *half, kk_half *transpose)
+bool kk_half_has_fellows(const kk_half *half)
 {
-  *transpose = (kk_half){.rows = half->rows, .upper = !half->upper, .entries = half->entries, .reach = half->reach};
-  KK_TRY(kk_alloc(ctx, half->rows + (int64_t)2, sizeof(kk_int), &transpose->owned[0]));
-  KK_TRY(kk_alloc(ctx, half->entries, sizeof(kk_int), &transpose->owned[1]));
-  kk_int *start = transpose->owned[0];
-  KK_TRY(kk_fill_bytes(ctx, 0, half->rows + (int64_t)2, sizeof(kk_int), start));
-  /* The starts are formed one place too far on. Filling moves each to the next row's, which puts them right. */
-  kk_team_run(ctx, half->entries, transpose_share, &(transpose_job){half, start + 2, NULL});
-  kk_lengths_to_starts(half->rows, start + 1);
-  kk_team_run(ctx, half->entries, transpose_share, &(transpose_job){half, start + 1, transpose->owned[1]});
-  transpose->begin = start;
-  transpose->end   = start + 1;
-  transpose->col   = transpose->owned[1];
-  return KK_SUCCESS;
-}
-
-kk_int kk_half_levels(const kk_half *half, kk_int *KK_RESTRICT level)
-{
-  const kk_half h      = *half;
-  kk_int        levels = 0;
-  for (kk_int k = 0; k < h.rows; k++) {
-    const kk_int i    = kk_step_row(h.rows, h.upper, k);
-    kk_int       deep = -1;
-    /* The nearest column comes last, since its level was only just stored. */
-    if (h.upper)
-      for (kk_int p = h.end[i] - 1; p >= h.begin[i]; p--) deep = level[h.col[p]] > deep ? level[h.col[p]] : deep;
-    else
-      for (kk_int p = h.begin[i]; p < h.end[i]; p++) deep = level[h.col[p]] > deep ? level[h.col[p]] : deep;
-    level[i] = deep + 1;
-    levels   = deep + 2 > levels ? deep + 2 : levels;
-  }
-  return levels;
-}
-
-typedef struct {
-  const kk_half *half;
-  const kk_int  *level;
-  kk_int         block, band;
-  kk_int         keys, sorters;
-  kk_int        *counts; /* keys + 1 for each sorter */
-  kk_int        *row;
-} sort_job;
-
-static void sort_block(sort_job job, kk_int first, kk_int last, kk_int *counts)
-{
-  const kk_int rows  = job.half->rows;
-  const bool   upper = job.half->upper;
-#define KEY(i) (job.band == 1 ? job.level[i] : job.level[i] / job.band)
-  kk_int low = job.keys, high = 0;
-  for (kk_int k = first; k < last; k++) {
-    const kk_int key = KEY(kk_step_row(rows, upper, k));
-    low              = key < low ? key : low;
-    high             = key > high ? key : high;
-  }
-  memset(counts, 0, (size_t)(high - low + 2) * sizeof(kk_int));
-  for (kk_int k = first; k < last; k++) counts[KEY(kk_step_row(rows, upper, k)) - low + 1]++;
-  kk_lengths_to_starts(high - low + 1, counts);
-  for (kk_int k = first; k < last; k++) {
-    const kk_int i                          = kk_step_row(rows, upper, k);
-    job.row[first + counts[KEY(i) - low]++] = i;
-  }
-#undef KEY
-}
-
-static void sort_share(void *argument, kk_team team)
-{
-  const sort_job *job     = argument;
-  const int64_t   sorters = kk_min(job->sorters, team.size), rows = job->half->rows;
-  if (team.rank >= sorters) return;
-  for (int64_t first = (int64_t)team.rank * job->block; first < rows; first += sorters * job->block)
-    sort_block(*job, (kk_int)first, (kk_int)kk_min(rows, first + job->block),
-               job->counts + team.rank * (job->keys + (int64_t)1));
-}
-
-kk_status kk_half_sort(kk_context *ctx, const kk_half *half, const kk_int *level, kk_int levels, kk_int block,
-                       kk_int band, kk_int *row)
-{
-  const kk_int keys = levels / band + 1;
-  /* So few threads sort that their counters take no more room than the rows. */
-  const kk_int sorters = (kk_int)kk_max(1, kk_min(ctx->threads, half->rows / keys));
-  sort_job     job     = {half, level, block, band, keys, sorters, NULL, row};
-  KK_TRY(kk_alloc(ctx, sorters * (keys + (int64_t)1), sizeof(kk_int), &job.counts));
-  kk_team_run(ctx, half->rows, sort_share, &job);
-  kk_free(ctx, job.counts);
-  return KK_SUCCESS;
+  enum { SAMPLES = 64 };
+  const kk_int samples = (kk_int)kk_min(SAMPLES, half->rows - 1);
+  kk_int       found   = 0;
+  for (int s = 0; s < samples; s++)
+    found += kk_half_follows(half, 1 + (samples < SAMPLES ? s : kk_sample(s, half->rows - 1)));
+  return found && 3 * found >= samples;
 }

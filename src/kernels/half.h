@@ -8,10 +8,13 @@ typedef struct {
   kk_int        rows;
   bool          upper;
   kk_int        entries;
-  kk_int        reach;       /* the greatest |i - j| */
-  const kk_int *begin, *end; /* rows each: row i has the ascending columns col[begin[i]] to col[end[i] - 1] */
+  kk_int        reach, longest; /* the greatest |i - j|, and length of a row */
+  const kk_int *begin, *end;    /* rows each: row i has the ascending columns col[begin[i]] to col[end[i] - 1] */
   const kk_int *col;
   kk_int       *owned[2]; /* whichever arrays above are not borrowed */
+  /* Owned, beside col, or NULL. For entry (i, k) of a lower half: how many entries row k of the upper one has from (k, i)
+     to its end, or 0 if that does not fit. */
+  uint8_t *mirror;
 } kk_half;
 
 /* A CSR matrix in host memory: the caller's own arrays on a CPU, and copies on a device. */
@@ -34,18 +37,38 @@ KK_INTERN void      kk_host_csr_release(kk_context *ctx, kk_host_csr *host);
    sorted. Where nodes is not NULL, they leave out the diagonal blocks that it describes. */
 KK_INTERN kk_status kk_half_split(kk_context *ctx, const kk_csr *a, const uint8_t *nodes, bool need_diagonal,
                                   kk_half halves[2]);
-/* Sets entries and reach from the arrays. */
+/* Sets entries, reach and longest from the arrays. */
 KK_INTERN void      kk_half_measure(kk_context *ctx, kk_half *half);
 KK_INTERN kk_status kk_half_transpose(kk_context *ctx, const kk_half *half, kk_half *transpose);
-KK_INTERN void      kk_half_free(kk_context *ctx, kk_half *half);
+/* Makes the lower half the transpose of the upper one, unless it is that already, and gives it mirrors. */
+KK_INTERN kk_status kk_half_mirror(kk_context *ctx, kk_half halves[2]);
+/* The same for a half and its transpose, and for two other halves by a chance of 2^-64. */
+KK_INTERN uint64_t kk_half_checksum(kk_context *ctx, const kk_half *half);
+KK_INTERN void     kk_half_free(kk_context *ctx, kk_half *half);
 
 /* level[i] is 0 for an empty row, and otherwise one more than the greatest among its columns. Returns their number. */
 KK_INTERN kk_int kk_half_levels(const kk_half *half, kk_int *level);
 
-/* Cuts substitution order into blocks of that many rows, and sorts each block stably by level / band. Each row then
-   still comes after the rows that it needs. */
-KK_INTERN kk_status kk_half_sort(kk_context *ctx, const kk_half *half, const kk_int *level, kk_int levels, kk_int block,
-                                 kk_int band, kk_int *row);
+/* Whether the row at step k has the columns of the row before, and at most one nearer column more, as the unknowns of
+   one mesh point do. */
+KK_INTERN bool kk_half_follows(const kk_half *half, kk_int k);
+/* Whether that is common in a sample of the rows. */
+KK_INTERN bool kk_half_has_fellows(const kk_half *half);
+
+/* Sorts the items stably by key[item] / band, in time linear in their count. spare has kk_sort_room(count) places. */
+KK_INTERN void kk_sort_by_key(const kk_int *key, kk_int band, kk_int count, kk_int *item, kk_int *spare);
+
+enum { KK_LEAST_BUCKETS = 256 };
+
+KK_INLINE int64_t kk_sort_room(kk_int count)
+{
+  return count + kk_max(count, KK_LEAST_BUCKETS) + 1;
+}
+
+/* Lists the rows in substitution order, with the steps from cuts[b] to before cuts[b + 1] sorted by level / band for
+   each block b. Each row then still comes after the rows that it needs. */
+KK_INTERN kk_status kk_half_sort(kk_context *ctx, const kk_half *half, const kk_int *level, kk_int band, kk_int blocks,
+                                 const kk_int *cuts, kk_int *row);
 
 /* Turns count lengths at start + 1 into the offsets start[0] to start[count]. */
 KK_INTERN void kk_lengths_to_starts(kk_int count, kk_int *start);

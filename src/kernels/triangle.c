@@ -6,14 +6,16 @@
 
 void kk_schedule_free(kk_context *ctx, kk_schedule *s)
 {
-  void *arrays[] = {s->row, s->piece_start, s->task_start, s->progress, s->needs, s->shape, s->by_level};
+  const kk_elimination_order *e = &s->elimination;
+  void *arrays[] = {s->row,         s->piece_start, s->task_start, s->progress, s->needs,  s->shape,       s->share,
+                    s->piece_share, s->task_share,  e->slot,       e->task,     e->column, e->above_start, e->above};
   for (size_t k = 0; k < sizeof(arrays) / sizeof(*arrays); k++) kk_free(ctx, arrays[k]);
   memset(s, 0, sizeof(*s));
 }
 
 void kk_triangle_free(kk_context *ctx, kk_triangle *t)
 {
-  void *arrays[] = {t->start, t->distance, t->val, t->narrow_val, t->place, t->fellows};
+  void *arrays[] = {t->start, t->distance, t->val, t->narrow_val, t->place, t->fellows, t->mirror};
   for (size_t k = 0; k < sizeof(arrays) / sizeof(*arrays); k++) kk_free(ctx, arrays[k]);
   kk_schedule_free(ctx, &t->schedule);
   memset(t, 0, sizeof(*t));
@@ -51,35 +53,39 @@ typedef struct {
 
 static void measure_rows(void *argument, kk_team team)
 {
-  const pack_job   *job     = argument;
-  const kk_triangle t       = *job->t;
-  const kk_int      last    = (kk_int)kk_team_share(team, team.rank + 1, t.rows);
-  kk_int            longest = 0;
+  const pack_job   *job  = argument;
+  const kk_triangle t    = *job->t;
+  const kk_int      last = (kk_int)kk_team_share(team, team.rank + 1, t.rows);
   for (kk_int k = (kk_int)kk_team_share(team, team.rank, t.rows); k < last; k++) {
     const kk_int i = kk_row_at(&t, k);
     t.start[k + 1] = kk_half_length(job->half, i);
-    longest        = (kk_int)kk_max(longest, t.start[k + 1]);
     if (t.place) t.place[i] = k;
   }
-  kk_team_barrier(team); /* every thread has its copy of the triangle before that changes */
-  kk_raise(&job->t->longest, longest);
 }
 
-static void pack_rows(void *argument, kk_team team)
+KK_INLINE void pack_rows(const pack_job *job, kk_team team, bool upper, bool wide)
 {
-  const pack_job   *job  = argument;
   const kk_triangle t    = *job->t;
   const kk_half     half = *job->half;
-  const kk_int      last = (kk_int)kk_team_share(team, team.rank + 1, t.rows), step = t.upper ? -1 : 1;
+  const kk_int      last = (kk_int)kk_team_share(team, team.rank + 1, t.rows);
   for (kk_int k = (kk_int)kk_team_share(team, team.rank, t.rows); k < last; k++) {
-    const kk_int i    = kk_row_at(&t, k);
-    kk_int       from = t.upper ? half.end[i] - 1 : half.begin[i];
-    for (kk_int p = t.start[k], end = t.start[k + 1]; p < end; p++, from += step) {
-      const kk_int distance = step * (i - half.col[from]);
-      if (kk_is_wide(&t)) ((kk_int *)t.distance)[p] = distance;
-      else ((uint16_t *)t.distance)[p] = (uint16_t)distance;
+    const kk_int  i = kk_row_at(&t, k), begin = t.start[k], length = t.start[k + 1] - begin;
+    const int64_t from = upper ? half.end[i] - 1 : half.begin[i];
+    if (t.schedule.row && k < last - 16) __builtin_prefetch(half.col + half.begin[t.schedule.row[k + 16]]);
+    for (int64_t q = 0; q < length; q++) {
+      const kk_int distance = upper ? half.col[from - q] - i : i - half.col[from + q];
+      if (wide) ((kk_int *)t.distance)[begin + q] = distance;
+      else ((uint16_t *)t.distance)[begin + q] = (uint16_t)distance;
+      if (!upper && t.mirror) t.mirror[begin + q] = half.mirror[from + q];
     }
   }
+}
+
+static void pack_share(void *argument, kk_team team)
+{
+  const pack_job *job = argument;
+  if (kk_is_wide(job->t)) pack_rows(job, team, job->t->upper, true);
+  else pack_rows(job, team, job->t->upper, false);
 }
 
 /* Packs the pattern in host memory, beside the schedule that t already has. */
@@ -88,24 +94,16 @@ static kk_status pack(kk_context *host, const kk_half *half, bool with_places, k
   t->rows    = half->rows;
   t->entries = half->entries;
   t->reach   = half->reach;
+  t->longest = half->longest;
   t->upper   = half->upper;
   KK_TRY(kk_alloc(host, t->rows + (int64_t)1, sizeof(kk_int), &t->start));
   KK_TRY(kk_alloc(host, t->entries, distance_size(t), &t->distance));
+  if (half->mirror) KK_TRY(kk_alloc(host, t->entries, sizeof(*t->mirror), &t->mirror));
   if (with_places && t->schedule.row) KK_TRY(kk_alloc(host, t->rows, sizeof(kk_int), &t->place));
   kk_team_run(host, t->rows, measure_rows, &(pack_job){half, t});
   kk_lengths_to_starts(t->rows, t->start);
-  kk_team_run(host, t->entries, pack_rows, &(pack_job){half, t});
+  kk_team_run(host, t->entries, pack_share, &(pack_job){half, t});
   return KK_SUCCESS;
-}
-
-/* Whether the row at step k has the columns of the row before, and at most one nearer column more. */
-static bool follows(const kk_half *half, kk_int k)
-{
-  const kk_int i = kk_step_row(half->rows, half->upper, k), before = kk_step_row(half->rows, half->upper, k - 1);
-  const kk_int length = kk_half_length(half, before), more = kk_half_length(half, i) - length;
-  if (length < 5 || more < 0 || more > 1) return false;
-  const kk_int *own = half->col + half->begin[i] + (half->upper ? more : 0), *other = half->col + half->begin[before];
-  return *own == *other && !memcmp(own, other, (size_t)length * sizeof(*own));
 }
 
 static void count_fellows(void *argument, kk_team team)
@@ -115,22 +113,17 @@ static void count_fellows(void *argument, kk_team team)
   const kk_int       first = (kk_int)kk_team_share(team, team.rank, t->rows);
   const kk_int       last  = (kk_int)kk_team_share(team, team.rank + 1, t->rows);
   for (kk_int k = last - 1; k >= first; k--) {
-    const kk_int step = kk_step_row(t->rows, t->upper, kk_row_at(t, k));
-    const bool   joined =
-        k + 1 < last && kk_step_row(t->rows, t->upper, kk_row_at(t, k + 1)) == step + 1 && follows(job->half, step + 1);
+    const kk_int step   = kk_step_row(t->rows, t->upper, kk_row_at(t, k));
+    const bool   joined = k + 1 < last && kk_step_row(t->rows, t->upper, kk_row_at(t, k + 1)) == step + 1 &&
+                        kk_half_follows(job->half, step + 1);
     t->fellows[k] = (uint8_t)(joined ? kk_min(KK_MOST_FELLOWS, t->fellows[k + 1] + 1) : 1);
   }
 }
 
-/* The unknowns of one mesh point have the same neighbours. A sample of the rows tells whether that is common. It ignores
-   the schedule, since the answer decides the order in which a long row adds up. */
+/* Whether there are fellows must not depend on the schedule, since it decides the order in which a long row adds up. */
 static kk_status find_fellows(kk_context *host, const kk_half *half, kk_triangle *t)
 {
-  enum { SAMPLES = 64 };
-  const kk_int samples = (kk_int)kk_min(SAMPLES, half->rows - 1);
-  kk_int       found   = 0;
-  for (int s = 0; s < samples; s++) found += follows(half, 1 + (samples < SAMPLES ? s : kk_sample(s, half->rows - 1)));
-  if (!found || 3 * found < samples) return KK_SUCCESS;
+  if (!kk_half_has_fellows(half)) return KK_SUCCESS;
   KK_TRY(kk_alloc(host, t->rows, sizeof(*t->fellows), &t->fellows));
   kk_team_run(host, t->entries, count_fellows, &(pack_job){half, t});
   return KK_SUCCESS;
@@ -153,12 +146,20 @@ static kk_status adopt(kk_context *ctx, kk_triangle *packed, kk_triangle *t)
                 ARRAY(distance, t->entries, distance_size(t)),
                 ARRAY(place, t->rows, sizeof(kk_int)),
                 ARRAY(fellows, t->rows, sizeof(*t->fellows)),
+                ARRAY(mirror, t->entries, sizeof(*t->mirror)),
                 ARRAY(schedule.row, t->rows, sizeof(kk_int)),
                 ARRAY(schedule.piece_start, s->pieces + (int64_t)1, sizeof(kk_int)),
                 ARRAY(schedule.task_start, s->tasks + (int64_t)1, sizeof(kk_int)),
                 ARRAY(schedule.needs, (int64_t)s->tasks * s->lines, sizeof(kk_int)),
                 ARRAY(schedule.shape, s->tasks, sizeof(*s->shape)),
-                ARRAY(schedule.by_level, s->level_slots, sizeof(*s->by_level))};
+                ARRAY(schedule.share, s->shares, sizeof(*s->share)),
+                ARRAY(schedule.piece_share, s->pieces + (int64_t)1, sizeof(kk_int)),
+                ARRAY(schedule.task_share, s->tasks + (int64_t)1, sizeof(kk_int)),
+                ARRAY(schedule.elimination.slot, s->elimination.slots, sizeof(int32_t)),
+                ARRAY(schedule.elimination.task, s->elimination.tasks, sizeof(kk_entry_task)),
+                ARRAY(schedule.elimination.column, s->elimination.columns, sizeof(kk_int)),
+                ARRAY(schedule.elimination.above_start, t->rows + (int64_t)1, sizeof(kk_int)),
+                ARRAY(schedule.elimination.above, s->elimination.aboves, sizeof(kk_int))};
 #undef ARRAY
   kk_status status = KK_SUCCESS;
   for (size_t k = 0; k < sizeof(arrays) / sizeof(*arrays); k++) {
@@ -210,7 +211,7 @@ static kk_status unpack(kk_context *ctx, kk_triangle *t, void *views[4], kk_half
     end[i]   = last;
     for (kk_int p = first; p < last; p++) col[t->upper ? first + (last - 1 - p) : p] = kk_column(&view, i, p);
   }
-  *half = (kk_half){t->rows, t->upper, t->entries, t->reach, begin, end, col, {begin, col}};
+  *half = (kk_half){t->rows, t->upper, t->entries, t->reach, t->longest, begin, end, col, {begin, col}, NULL};
   if (!t->schedule.row) return KK_SUCCESS;
   KK_TRY(kk_provide(ctx, t->rows, sizeof(kk_int), &t->place, &t->bytes));
   return kk_copy(ctx, place, t->rows, sizeof(kk_int), t->place);
@@ -291,14 +292,17 @@ kk_status kk_check_values(kk_context *ctx, const kk_csr *a, kk_int rows, kk_int 
 
 kk_triangular_info kk_triangle_describe(int count, const kk_triangle triangles[])
 {
-  kk_triangular_info info = {0};
+  kk_triangular_info info  = {0};
+  bool               split = false;
   for (int h = 0; h < count; h++) {
     info.bytes += triangles[h].bytes;
     info.entries += triangles[h].entries;
+    split |= triangles[h].schedule.shares || triangles[h].schedule.elimination.tasks;
   }
   const kk_schedule *s = &triangles->schedule;
-  (void)snprintf(info.form, sizeof(info.form), "%s order in %lld %s%s, %d-bit distances, %s values",
+  (void)snprintf(info.form, sizeof(info.form), "%s order in %lld %s%s, %d-bit distances, %s values%s",
                  s->row ? "sorted" : "natural", (long long)kk_max(1, s->pieces), s->tile ? "tile" : "piece",
-                 s->pieces > 1 ? "s" : "", (int)(8 * distance_size(triangles)), triangles->narrow ? "single" : "full");
+                 s->pieces > 1 ? "s" : "", (int)(8 * distance_size(triangles)), triangles->narrow ? "single" : "full",
+                 split ? ", long rows split" : "");
   return info;
 }

@@ -121,9 +121,9 @@ KK_INLINE void kk_invert_node(const kk_row_job *job, kk_int i, int size)
     for (int c = 0; c < size; c++) job->walk.y[(int64_t)(i + r) * job->walk.width + c] = m[r][size + c];
 }
 
-/* The kinds that fill a triangle let several threads share a row's entries. Each repeats the rest of the row's work. */
+/* Several threads may share a row's entries. Each repeats the rest of the row's work, but for kk_end_row(). */
 typedef struct {
-  int own, count;
+  int64_t own, count;
 } kk_sharers;
 
 /* Row i of t = that triangle of a, times d or, with nodes, times the inverted block. */
@@ -183,6 +183,15 @@ KK_INLINE void kk_mirror_row(const kk_row_job *job, kk_int k, kk_sharers part)
   }
 }
 
+/* KK_ROW_NORMALISE: t = walk.d t, for the row at position k. It reports values that misfit. */
+KK_INLINE void kk_normalise_row(const kk_row_job *job, kk_int k, kk_sharers part)
+{
+  const kk_triangle *t = &job->t;
+  const kk_scalar    d = job->walk.d[kk_row_at(t, k)];
+  for (int64_t p = t->start[k] + part.own, end = t->start[k + 1]; p < end; p += part.count)
+    if (!kk_store_entry(t, (kk_int)p, kk_mul(t->val[p], d))) kk_raise(&job->report->misfit, 1);
+}
+
 /* KK_ROW_MOVE: see kk_move_rows(). */
 KK_INLINE void kk_move_row(const kk_row_job *job, kk_int i)
 {
@@ -195,42 +204,76 @@ KK_INLINE void kk_move_row(const kk_row_job *job, kk_int i)
 }
 
 /* KK_ROW_PART: walk.y = (U + (D + shift) / omega) walk.b, from a; or with walk.nodes, its diagonal blocks times walk.b. */
-KK_INLINE void kk_part_row(const kk_row_job *job, kk_int i)
+KK_INLINE kk_scalar kk_part_row(const kk_row_job *job, kk_int i, kk_sharers part)
 {
   const kk_csr  *a     = &job->a;
   const uint8_t *nodes = job->walk.nodes;
   const kk_int   own = kk_diagonal_position(a, i), first = own - (i - kk_node_first(nodes, i));
   const kk_int   last = nodes ? first + kk_node_size(nodes, i) : a->row_start[i + 1];
-  kk_scalar      sum  = kk_mul((1 / job->omega) * (a->val[own] + kk_make(job->shift, 0)), job->walk.b[i]);
-  for (kk_int p = first; p < last; p++)
+  kk_scalar      sum =
+      part.own ? kk_zero() : kk_mul((1 / job->omega) * (a->val[own] + kk_make(job->shift, 0)), job->walk.b[i]);
+  for (int64_t p = first + part.own; p < last; p += part.count)
     if (p != own) sum = kk_fma(a->val[p], job->walk.b[a->col[p]], sum);
-  job->walk.y[i] = sum;
+  return sum;
 }
 
 /* KK_ROW_CHECK: notes the rows of a that are malformed in report[0], and unless unit is set, those with no diagonal in
    report[1] and with a zero there in report[2]. The rows need not be sorted. */
-KK_INLINE void kk_check_row(const kk_row_job *job, kk_int i)
+KK_INLINE kk_scalar kk_check_row(const kk_row_job *job, kk_int i, kk_sharers part)
 {
   const kk_csr *a     = &job->a;
   const kk_int  begin = a->row_start[i], end = a->row_start[i + 1];
-  bool          valid = begin >= 0 && begin <= end && end <= a->nnz, stored = false;
-  kk_scalar     d = kk_zero();
-  for (kk_int p = begin; valid && p < end; p++) {
-    valid = a->col[p] >= 0 && a->col[p] < a->cols;
-    if (a->col[p] != i) continue;
-    stored = true;
-    d += a->val[p];
+  bool          valid = begin >= 0 && begin <= end && end <= a->nnz;
+  kk_scalar     d     = kk_zero();
+  for (int64_t p = begin + part.own, last = valid ? end : begin; p < last; p += part.count) {
+    valid &= a->col[p] >= 0 && a->col[p] < a->cols;
+    if (a->col[p] == i) d += a->val[p];
   }
-  if (!valid || (!job->unit && kk_is_zero(d))) kk_note_row(&job->report[!valid ? 0 : !stored ? 1 : 2].first, i);
+  if (valid) return d;
+  kk_note_row(&job->report[0].first, i);
+  return kk_make(NAN, 0); /* which is no zero, and so ends the row's checks */
 }
 
-KK_INLINE void kk_do_row(const kk_row_job *job, kk_row_kind kind, kk_int i, kk_sharers part)
+KK_INLINE void kk_note_zero_diagonal(const kk_row_job *job, kk_int i)
 {
+  bool stored = false;
+  for (kk_int p = job->a.row_start[i]; p < job->a.row_start[i + 1]; p++) stored |= job->a.col[p] == i;
+  kk_note_row(&job->report[stored ? 2 : 1].first, i);
+}
+
+/* KK_ROW_DEFICIT: walk.y = what each row of a lacks of having a dominant positive diagonal. */
+KK_INLINE kk_scalar kk_row_deficit(const kk_row_job *job, kk_int i, kk_sharers part)
+{
+  const kk_csr   *a       = &job->a;
+  const kk_scalar d       = a->val[kk_diagonal_position(a, i)];
+  kk_real         deficit = part.own ? 0 : -kk_abs(d) - kk_re(d);
+  for (int64_t p = a->row_start[i] + part.own; p < a->row_start[i + 1]; p += part.count) deficit += kk_abs(a->val[p]);
+  return kk_make(deficit, 0);
+}
+
+/* Returns the sharer's part of the sum that kk_end_row() takes, for the kinds that have one. */
+KK_INLINE kk_scalar kk_do_row(const kk_row_job *job, kk_row_kind kind, kk_int i, kk_sharers part)
+{
+  if (kind == KK_ROW_PART) return kk_part_row(job, i, part);
+  if (kind == KK_ROW_CHECK) return kk_check_row(job, i, part);
+  if (kind == KK_ROW_DEFICIT) return kk_row_deficit(job, i, part);
   if (kind == KK_ROW_SCALE) kk_scale_row(job, i, part);
   else if (kind == KK_ROW_MIRROR) kk_mirror_row(job, i, part);
-  else if (kind == KK_ROW_MOVE) kk_move_row(job, i);
-  else if (kind == KK_ROW_PART) kk_part_row(job, i);
-  else kk_check_row(job, i);
+  else if (kind == KK_ROW_NORMALISE) kk_normalise_row(job, i, part);
+  else kk_move_row(job, i);
+  return kk_zero();
+}
+
+KK_INLINE bool kk_row_kind_sums(kk_row_kind kind)
+{
+  return kind == KK_ROW_PART || kind == KK_ROW_CHECK || kind == KK_ROW_DEFICIT;
+}
+
+KK_INLINE void kk_end_row(const kk_row_job *job, kk_row_kind kind, kk_int i, kk_scalar sum)
+{
+  if (!kk_row_kind_sums(kind)) return;
+  if (kind != KK_ROW_CHECK) job->walk.y[i] = sum;
+  else if (!job->unit && kk_is_zero(sum)) kk_note_zero_diagonal(job, i);
 }
 
 #endif

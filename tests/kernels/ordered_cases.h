@@ -8,7 +8,7 @@
 
 #define ROUNDING (2000 * (double)KK_EPSILON)
 
-typedef enum { BAND, STAR, BOX, ARROW, CHAIN, FAR } shape_kind;
+typedef enum { BAND, STAR, BOX, ARROW, CHAIN, FAR, HUBS } shape_kind;
 
 /* Rows come in nodes of that many with one pattern. size is the reach of a band, or the side of a grid's plane. */
 typedef struct {
@@ -16,6 +16,12 @@ typedef struct {
   kk_int     rows, size, node;
   int        percent; /* of a band that is stored */
 } shape;
+
+/* A number below 100. */
+static inline int shape_hash(kk_int i, kk_int j)
+{
+  return (int)((((uint64_t)i * 0x9e3779b97f4a7c15ULL + (uint64_t)j) * 0xd6e8feb86659fd93ULL >> 40) % 100);
+}
 
 static inline bool shape_stores(kk_int i, kk_int j, void *data)
 {
@@ -29,8 +35,7 @@ static inline bool shape_stores(kk_int i, kk_int j, void *data)
   if (s->kind == BOX) return dx <= 1 && dy <= 1 && dz <= 1;
   if (s->kind == ARROW) return !i || !j || i == last || j == last || llabs(i - j) == 3;
   if (s->kind == CHAIN) return llabs(i - j) == 1;
-  const uint64_t hash = ((uint64_t)i * 0x9e3779b97f4a7c15ULL + (uint64_t)j) * 0xd6e8feb86659fd93ULL;
-  return llabs(i - j) <= m && i % 11 != 5 && (int)((hash >> 40) % 100) < s->percent;
+  return llabs(i - j) <= m && i % 11 != 5 && shape_hash(i, j) < s->percent;
 }
 
 /* Each row couples to its neighbours at distances 2 and size. */
@@ -44,6 +49,31 @@ static inline kk_csr far_pattern(shape s)
     row_start[i + 1] = nnz;
   }
   return (kk_csr){s.rows, s.rows, nnz, row_start, col, test_random_vector(nnz)};
+}
+
+/* HUBS is a sparse band and two long rows and columns at each of the places whose bits are set in size. percent of their
+   entries are stored. The pattern is symmetric only if that is all. */
+enum { FIRST_HUBS = 1, MIDDLE_HUBS = 2, LAST_HUBS = 4, ALL_HUBS = 7 };
+
+static inline kk_csr hub_pattern(shape s)
+{
+  const kk_int nodes = s.rows / s.node, hubs[] = {0, nodes / 2, nodes - 2};
+  bool        *hub = test_calloc(nodes, sizeof(*hub));
+  for (int k = 0; k < 6; k++) hub[hubs[k / 2] + k % 2] = s.size >> k / 2 & 1;
+  kk_int *row_start = test_calloc(s.rows + 1, sizeof(kk_int)), nnz = 0;
+  kk_int *col = test_calloc(24 * (int64_t)s.rows * s.node, sizeof(kk_int));
+  for (kk_int row = 0; row < s.rows; row_start[++row] = nnz)
+    for (kk_int i = row / s.node, j = 0, next = 0; j < nodes; j = next) {
+      const int64_t apart = llabs(i - j), chance = hub[i] || hub[j] ? s.percent : apart == 1 || apart % 9 == 2 ? 60 : 0;
+      const bool    stored = i == j || ((s.percent == 100 && j < i ? shape_hash(j, i) : shape_hash(i, j)) < chance &&
+                                     (hub[i] || hub[j] || apart <= 20));
+      for (kk_int c = 0; stored && c < s.node; c++) col[nnz++] = j * s.node + c;
+      next = hub[i] || llabs(j + 1 - i) <= 20 ? j + 1 : j < i ? i - 20 : nodes;
+      for (int k = 0; k < 6; k++)
+        if (hubs[k / 2] + k % 2 > j) next = (kk_int)kk_min(next, hubs[k / 2] + k % 2);
+    }
+  free(hub);
+  return (kk_csr){s.rows, s.rows, nnz, row_start, col, test_calloc(nnz, sizeof(kk_scalar))};
 }
 
 /* The place of an entry of a host matrix, or NULL. */
@@ -70,18 +100,32 @@ static inline kk_csr shape_matrix(shape s)
 {
   const kk_int plane = s.kind == FAR ? 0 : s.size * s.size;
   const kk_int reach = s.kind == ARROW ? s.rows : s.kind == BAND ? s.size + 1 : plane + s.size + 2;
-  const kk_csr a     = s.kind == FAR ? far_pattern(s) : test_csr_from(s.rows, s.rows, reach * s.node, shape_stores, &s);
+  const kk_csr a     = s.kind == FAR    ? far_pattern(s)
+                       : s.kind == HUBS ? hub_pattern(s)
+                                        : test_csr_from(s.rows, s.rows, reach * s.node, shape_stores, &s);
   new_values(&a);
   return a;
 }
 
 /* The first SMALL_SHAPES are small enough for a dense reference. */
-enum { SMALL_SHAPES = 11, SHAPES = 15 };
-static const shape shapes[SHAPES] = {{BAND, 0, 1, 1, 0},    {BAND, 1, 1, 1, 0},      {BAND, 33, 1, 1, 0},
-                                     {CHAIN, 65, 1, 1, 0},  {BAND, 31, 31, 1, 100},  {BAND, 150, 40, 1, 12},
-                                     {STAR, 144, 6, 1, 0},  {BOX, 125, 5, 1, 0},     {BOX, 108, 3, 3, 0},
-                                     {ARROW, 160, 1, 1, 0}, {BAND, 100, 6, 5, 40},   {STAR, 2880, 12, 1, 0},
-                                     {BOX, 2400, 10, 2, 0}, {BAND, 3000, 200, 1, 3}, {FAR, 70000, 66000, 1, 0}};
+enum { SMALL_SHAPES = 11, SHAPES = 17 };
+static const shape shapes[SHAPES] = {{BAND, 0, 1, 1, 0},
+                                     {BAND, 1, 1, 1, 0},
+                                     {BAND, 33, 1, 1, 0},
+                                     {CHAIN, 65, 1, 1, 0},
+                                     {BAND, 31, 31, 1, 100},
+                                     {BAND, 150, 40, 1, 12},
+                                     {STAR, 144, 6, 1, 0},
+                                     {BOX, 125, 5, 1, 0},
+                                     {BOX, 108, 3, 3, 0},
+                                     {ARROW, 160, 1, 1, 0},
+                                     {BAND, 100, 6, 5, 40},
+                                     {STAR, 2880, 12, 1, 0},
+                                     {BOX, 2400, 10, 2, 0},
+                                     {BAND, 3000, 200, 1, 3},
+                                     {HUBS, 3000, ALL_HUBS, 2, 100},
+                                     {HUBS, 67000, ALL_HUBS, 1, 70},
+                                     {FAR, 70000, 66000, 1, 0}};
 
 /* A matrix from a dense table by rows, in which NAN marks what is not stored. */
 static inline kk_csr table_matrix(kk_int n, const double *table)

@@ -1,5 +1,6 @@
 /* Incomplete factorizations and their variants. */
 #include "factor_reference.h"
+#include "ordered_large.h"
 
 #define NARROW_ROUNDING (100 * (double)FLT_EPSILON)
 
@@ -69,13 +70,15 @@ static void check_halves(kk_context *ctx, kk_factor *f, const dense_factor *want
   free(exact);
 }
 
-static void check_against_dense(kk_context *ctx, const kk_csr *a, kk_factor_options options)
+/* Returns whether long rows were split. */
+static bool check_against_dense(kk_context *ctx, const kk_csr *a, kk_factor_options options)
 {
   dense_factor want = dense_analyse(a, options);
   kk_factor   *f    = NULL;
   CHECK_OK(create(ctx, a, options, &f));
   CHECK(kk_factor_describe(f).triangles.entries == want.entries, "%lld entries in place of %lld",
         (long long)kk_factor_describe(f).triangles.entries, (long long)want.entries);
+  const bool split = strstr(kk_factor_describe(f).triangles.form, "long rows");
   for (int round = 0; round < 2; round++) {
     if (round) new_values(a);
     dense_eliminate(&want, a, 0);
@@ -89,6 +92,7 @@ static void check_against_dense(kk_context *ctx, const kk_csr *a, kk_factor_opti
   }
   kk_factor_destroy(f);
   dense_free(&want);
+  return split;
 }
 
 /* Each kind with each fill on each shape; the other options are drawn. */
@@ -161,8 +165,10 @@ static void check_memory(const kk_factor *f, kk_int rows)
   const double             entry = sizeof(kk_scalar) + sizeof(kk_int), lu = large_options.kind == KK_ILU;
   const double             petsc = entry * (double)info.entries / (2 - lu) +
                        (double)rows * (2 * entry + sizeof(kk_int) * (large_options.row_order ? 4.0 : 1.0));
-  CHECK((double)info.bytes <= (lu ? 1.5 : 2.5) * petsc, "%lld rows take %.2f times PETSc's memory", (long long)rows,
-        (double)info.bytes / petsc);
+  /* The tasks of long rows come on top, and these matrices have up to half of their entries in those. */
+  const double tasks = strstr(info.form, "long rows") ? 0.5 : 0;
+  CHECK((double)info.bytes <= (lu ? 1.5 : 2.5) * (1 + tasks) * petsc, "%lld rows take %.2f times PETSc's memory",
+        (long long)rows, (double)info.bytes / petsc);
 }
 
 /* Every back end has the pivots of one thread, which the small shapes have checked. */
@@ -190,11 +196,12 @@ static void check_pivots(kk_context *ctx, const kk_csr *a)
 static void test_large_shapes(kk_context *ctx)
 {
   for (int s = SMALL_SHAPES; s <= SHAPES; s++) {
-    kk_csr  a     = shape_matrix(s < SHAPES ? shapes[s] : (shape){ARROW, 1500, 1, 1, 0});
-    kk_int *order = test_calloc(a.rows, sizeof(*order));
+    kk_csr     a     = shape_matrix(s < SHAPES ? shapes[s] : (shape){ARROW, 1500, 1, 1, 0});
+    kk_int    *order = test_calloc(a.rows, sizeof(*order));
+    const bool arrow = s == SHAPES || shapes[s].kind == HUBS;
     CHECK_OK(kk_order_by_colours(ctx, &a, order));
     for (int c = 0; c < 4; c++) {
-      large_options = (kk_factor_options){.kind = c % 2 ? KK_ICC : KK_ILU, .levels = s < SHAPES && c == s % 2};
+      large_options = (kk_factor_options){.kind = c % 2 ? KK_ICC : KK_ILU, .levels = !arrow && c == s % 2};
       if (c == 2 + s % 2) large_options.row_order = order;
       check_pivots(ctx, &a);
       if (c == s % 4) check_repeatable(ctx, &a, factor_and_solve);
@@ -204,12 +211,36 @@ static void test_large_shapes(kk_context *ctx)
   }
 }
 
-/* An arrow has no fill but in its full first row and column, whose updates are found by search. */
-static void test_dense_row(kk_context *ctx)
+/* Long rows come first, in the middle, last or at all three. The updates by their pivots are found by search. */
+static void test_hubs(kk_context *ctx)
 {
-  kk_csr a = shape_matrix((shape){ARROW, 200, 1, 1, 0});
-  for (int kind = KK_ILU; kind <= KK_ICC; kind++)
-    check_against_dense(ctx, &a, (kk_factor_options){.kind = (kk_factor_kind)kind, .precision = KK_PRECISION_FULL});
+  const shape each[] = {{HUBS, 600, FIRST_HUBS, 1, 100},
+                        {HUBS, 600, MIDDLE_HUBS, 1, 80},
+                        {HUBS, 600, LAST_HUBS, 1, 99},
+                        {HUBS, 600, ALL_HUBS, 1, 40}};
+  for (int c = 0; c < 4 * (KK_COMPLEX ? 3 : 2); c++) {
+    kk_csr            a     = shape_matrix(each[c % 4]);
+    kk_int           *order = shuffled(a.rows);
+    kk_factor_options o     = {.kind = (kk_factor_kind)(c / 4), .precision = (kk_precision)(c % 3)};
+    CHECK(check_against_dense(ctx, &a, o) == (ctx != ctx->host), "case %d took the wrong path", c);
+    if (c % 4 == 0) o.fill = KK_FILL_DIAGONAL;
+    else if (c % 4 == 1) o.sweeps = 2;
+    else if (c % 4 == 2) o.levels = 1;
+    else o.row_order = order;
+    CHECK(check_against_dense(ctx, &a, o) == (ctx != ctx->host), "case %d took the wrong path", c);
+    free(order);
+    test_free_csr(NULL, &a);
+  }
+}
+
+/* Rows too long for a GPU's shared memory, but none longer than the others. */
+static void test_wide_band(kk_context *ctx)
+{
+  kk_csr a = shape_matrix((shape){BAND, 420, 400, 1, 100});
+  for (int kind = KK_ILU; kind <= KK_ICC; kind++) {
+    large_options = (kk_factor_options){.kind = (kk_factor_kind)kind};
+    check_pivots(ctx, &a);
+  }
   test_free_csr(NULL, &a);
 }
 
@@ -232,9 +263,75 @@ static void test_long_row(kk_context *ctx)
   CHECK_OK(set_host_values(ctx, f, &a, NULL));
   CHECK_OK(kk_factor_get_pivots(f, pivots));
   CHECK(fabs((double)kk_re(pivots[LAST]) + 32999) < 0.1, "the last pivot is %g", (double)kk_re(pivots[LAST]));
+  /* The other entries of that row of L D U have sizes that add up to LAST / 2. The pivot is just below that, and then 0.8 of it. */
+  *entry_of(&a, LAST, LAST) = kk_make(LAST - 1, 0);
+  CHECK_OK(set_host_values(ctx, f, &a, &(kk_pivoting){KK_SHIFT_POSITIVE_DEFINITE, 0, (kk_real)0.9}));
+  CHECK(kk_factor_describe(f).shift == 0, "a good pivot was shifted");
+  *entry_of(&a, LAST, LAST) = kk_make((kk_real)0.9 * LAST, 0);
+  CHECK_OK(set_host_values(ctx, f, &a, &(kk_pivoting){KK_SHIFT_POSITIVE_DEFINITE, 0, (kk_real)0.9}));
+  /* The row lacks a tenth of LAST of being dominant, and the search ends at 1 / 32 of 1.1 times that. */
+  const double shift = (double)kk_factor_describe(f).shift;
+  CHECK(fabs(shift / (0.11 * LAST / 32) - 1) < 1e-3, "the shift is %g", shift);
   kk_factor_destroy(f);
   free(pivots);
   test_free_csr(NULL, &a);
+}
+
+/* Row 0 is full, and the last row needs it. Its fill lies under the largest entries of row 0, which all eliminate. */
+static void test_long_threshold(kk_context *ctx)
+{
+  enum { ROWS = 3000, FILL = 5 };
+  kk_int    *start = test_calloc(ROWS + 1, sizeof(kk_int)), *col = test_calloc(2 * ROWS, sizeof(kk_int)), nnz = 0;
+  kk_scalar *val = test_calloc(2 * ROWS, sizeof(*val)), *want = test_calloc(ROWS, sizeof(*want));
+  for (kk_int i = 0; i < ROWS; start[++i] = nnz)
+    for (kk_int j = i == ROWS - 1 ? 0 : i; j < (i ? i + 1 : ROWS); j = i && !j ? i : j + 1) {
+      col[nnz]   = j;
+      val[nnz++] = kk_make(j == i || i ? 1 : j % 500 ? (kk_real)1e-3 : (kk_real)0.5, 0);
+    }
+  kk_csr     a = {ROWS, ROWS, nnz, start, col, val};
+  kk_factor *f = NULL;
+  CHECK_OK(create(
+      ctx, &a, (kk_factor_options){.fill = KK_FILL_THRESHOLD, .fill_limit = FILL, .precision = KK_PRECISION_FULL}, &f));
+  CHECK_OK(set_host_values(ctx, f, &a, NULL));
+  /* With ones at those columns, and zeros elsewhere, L^-1 adds up the fill. */
+  for (kk_int j = 500; j < ROWS; j += 500) want[j] = kk_one();
+  kk_scalar *b = test_upload(ctx, want, ROWS, sizeof(*b)), *y = upload_nans(ctx, ROWS);
+  want[ROWS - 1] = kk_make((kk_real)0.5 * FILL, 0);
+  CHECK_OK(kk_factor_solve_half(f, KK_LOWER, b, y));
+  CHECK_CLOSE(ctx, y, want, ROWS, ROUNDING);
+  kk_factor_destroy(f);
+  kk_free(ctx, b);
+  kk_free(ctx, y);
+  free(want);
+  test_free_csr(NULL, &a);
+}
+
+/* One thread takes these rows in the order of their lengths, and a team does not. The band is narrow or wide, and the
+   pattern is not symmetric. */
+static void test_uneven_rows(kk_context *ctx)
+{
+  for (int c = 0; c < 4; c++) {
+    kk_csr a      = scatter_matrix(c < 2 ? (scatter){9000, 5, 20, 5000} : (scatter){90000, 3, 3, 70000});
+    large_options = (kk_factor_options){.kind = c % 2 ? KK_ICC : KK_ILU};
+    check_repeatable(ctx, &a, factor_and_solve);
+    test_free_csr(NULL, &a);
+  }
+}
+
+/* Cholesky ignores a lower triangle that has as many entries as the upper one, but one of them elsewhere. */
+static void test_almost_symmetric(kk_context *ctx)
+{
+  for (int wide = 0; wide < 2; wide++) {
+    kk_csr a        = shape_matrix(wide ? shapes[SHAPES - 1] : shapes[SMALL_SHAPES]);
+    large_options   = (kk_factor_options){.kind = KK_ICC};
+    kk_scalar *want = factor_and_solve(ctx, &a, a.val);
+    ((kk_int *)a.col)[a.row_start[a.rows - 9]]--;
+    kk_scalar *got = factor_and_solve(ctx, &a, a.val);
+    CHECK_CLOSE(ctx->host, got, want, a.rows, 0);
+    free(got);
+    free(want);
+    test_free_csr(NULL, &a);
+  }
 }
 
 static void test_colours(kk_context *ctx)
@@ -334,18 +431,72 @@ static void test_refusals(kk_context *ctx)
   a                             = shape_matrix((shape){CHAIN, 3, 1, 1, 0});
   const kk_int            bad[] = {0, 2, 2}, far[] = {0, 1, 3};
   const kk_factor_options wrong[] = {{.levels = -1},     {.sweeps = -1},     {.fill = KK_FILL_DIAGONAL, .levels = 1},
-                                     {.row_order = bad}, {.row_order = far}, {.drop_tolerance = NAN}};
+                                     {.row_order = bad}, {.row_order = far}, {.drop_tolerance = NAN},
+                                     {.entry_limit = -1}};
   for (size_t k = 0; k < sizeof(wrong) / sizeof(*wrong); k++)
     CHECK(create(ctx, &a, wrong[k], &f) == KK_ERROR_ARGUMENT && !f, "options %zu were accepted", k);
   test_free_csr(NULL, &a);
 }
 
-/* A full first row and column at level 1, and a complete factorization with a band of 30,000. */
+static kk_status create_within(kk_context *ctx, const kk_csr *a, kk_factor_options options, int64_t limit)
+{
+  kk_factor *f           = NULL;
+  options.entry_limit    = (kk_int)limit;
+  const kk_status status = create(ctx, a, options, &f);
+  kk_factor_destroy(f);
+  return status;
+}
+
+/* The limit is exact, and fill by levels is refused by a count or a bound, before the storing gets there. */
+static void test_entry_limit(kk_context *ctx)
+{
+  const shape each[] = {shapes[5], shapes[6], shapes[9], {HUBS, 300, MIDDLE_HUBS, 1, 30}};
+  for (int c = 0; c < 32; c++) {
+    const kk_int      levels[] = {0, 2, 1000, 0};
+    kk_csr            a        = shape_matrix(each[c % 4]);
+    kk_factor_options o        = {.kind = c / 16 ? KK_ICC : KK_ILU, .levels = levels[c / 4 % 4], .fill_limit = 3};
+    if (c / 4 % 4 == 3) o.fill = KK_FILL_THRESHOLD;
+    dense_factor  want    = dense_analyse(&a, o);
+    const int64_t entries = want.entries + a.rows;
+    CHECK_OK(create_within(ctx, &a, o, entries));
+    CHECK(create_within(ctx, &a, o, entries - 1) == KK_ERROR_TOO_LARGE, "case %d passed", c);
+    if (o.levels && c % 4 != 2) CHECK(strstr(kk_context_error(ctx), "over"), "case %d: %s", c, kk_context_error(ctx));
+    dense_free(&want);
+    test_free_csr(NULL, &a);
+  }
+}
+
+/* Row 0 is full, row 1 needs row 0, and a few later rows need row 1. Level 2 fills those, which a sample is likely to miss. */
+static void test_hidden_fill(kk_context *ctx)
+{
+  enum { ROWS = 40000, FULL = 20 };
+  kk_int *start = test_calloc(ROWS + 1, sizeof(kk_int)), *col = test_calloc(3 * ROWS, sizeof(kk_int)), nnz = 0;
+  for (kk_int i = 0; i < ROWS; start[++i] = nnz) {
+    if (i && i < 2 + FULL) col[nnz++] = i > 1;
+    for (kk_int j = i; j < (i ? i + 1 : ROWS); j++) col[nnz++] = j;
+  }
+  kk_csr        a       = {ROWS, ROWS, nnz, start, col, test_random_vector(nnz)};
+  const int64_t entries = 2 * ROWS + FULL * (ROWS - 1) + (ROWS - 2 - FULL);
+  CHECK_OK(create_within(ctx, &a, (kk_factor_options){.levels = 2}, entries));
+  CHECK(create_within(ctx, &a, (kk_factor_options){.levels = 2}, entries - 1) == KK_ERROR_TOO_LARGE &&
+            strstr(kk_context_error(ctx), "over"),
+        "it was not counted");
+  test_free_csr(NULL, &a);
+}
+
+static void check_too_large(kk_context *ctx, const kk_csr *a, kk_factor_options options, const char *how)
+{
+  kk_factor *f = NULL;
+  CHECK(kk_factor_create(ctx, a, &options, &f) == KK_ERROR_TOO_LARGE && strstr(kk_context_error(ctx), how) &&
+            strstr(kk_context_error(ctx), "32-bit"),
+        "%lld rows: %s", (long long)a->rows, kk_context_error(ctx));
+}
+
+/* Just past 2^31 entries: by 4,634 in an arrow at level 1, and by a twentieth in a complete factorization of a band. */
 static void test_too_large(void)
 {
-  enum { ROWS = 90000 };
+  enum { ROWS = 46341 };
   kk_context *ctx   = NULL;
-  kk_factor  *f     = NULL;
   kk_int     *start = test_calloc(ROWS + 1, sizeof(kk_int)), *col = test_calloc(3 * ROWS, sizeof(kk_int));
   CHECK_OK(kk_context_create(KK_BACKEND_SERIAL, 1, &ctx));
   for (kk_int i = 0; i < ROWS; i++) {
@@ -353,11 +504,10 @@ static void test_too_large(void)
     start[i + 1]                   = ROWS + 2 * i;
   }
   col[ROWS - 1] = ROWS - 1;
-  kk_csr arrow = {ROWS, ROWS, start[ROWS], start, col, NULL}, band = far_pattern((shape){FAR, 2 * ROWS, 30001, 1, 0});
-  CHECK(kk_factor_create(ctx, &arrow, &(kk_factor_options){.levels = 1}, &f) == KK_ERROR_TOO_LARGE, "arrow");
-  CHECK(kk_factor_create(ctx, &band, &(kk_factor_options){.levels = 1000000}, &f) == KK_ERROR_TOO_LARGE, "band");
-  CHECK_OK(kk_factor_create(ctx, &band, &(kk_factor_options){.levels = 2}, &f));
-  kk_factor_destroy(f);
+  kk_csr arrow = {ROWS, ROWS, start[ROWS], start, col, NULL}, band = far_pattern((shape){FAR, 131000, 10001, 1, 0});
+  check_too_large(ctx, &arrow, (kk_factor_options){.levels = 1}, "at least");
+  check_too_large(ctx, &band, (kk_factor_options){.kind = KK_ICC, .levels = 1000000}, "about");
+  CHECK_OK(create_within(ctx, &band, (kk_factor_options){.levels = 2}, 0));
   test_free_csr(NULL, &arrow);
   test_free_csr(NULL, &band);
   kk_context_destroy(ctx);
@@ -403,15 +553,21 @@ static void run_all(kk_context *ctx)
 {
   test_small_shapes(ctx);
   test_two_orders(ctx);
-  test_dense_row(ctx);
+  test_hubs(ctx);
+  test_wide_band(ctx);
   test_long_row(ctx);
   test_large_shapes(ctx);
+  test_long_threshold(ctx);
+  test_uneven_rows(ctx);
+  test_almost_symmetric(ctx);
   test_colours(ctx);
   test_precision(ctx);
   test_bad_pivots(ctx, KK_ILU);
   test_bad_pivots(ctx, KK_ICC);
   test_nan(ctx);
   test_refusals(ctx);
+  test_entry_limit(ctx);
+  test_hidden_fill(ctx);
   test_failed_allocations(ctx);
 }
 

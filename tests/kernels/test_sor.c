@@ -34,6 +34,25 @@ static kk_status create(kk_context *ctx, const kk_csr *a, kk_int node, kk_sor **
   return status;
 }
 
+static void check_apply_upper(kk_context *ctx, kk_sor *sor, const kk_csr *host, const kk_csr *a, relaxation r,
+                              const kk_scalar *host_b)
+{
+  const kk_int n    = a->rows;
+  kk_scalar   *want = test_calloc(n, sizeof(*want)), *b = test_upload(ctx, host_b, n, sizeof(*b)),
+            *x = upload_nans(ctx, n);
+  for (kk_int i = 0; i < n; i++)
+    for (kk_int p = host->row_start[i]; p < host->row_start[i + 1]; p++) {
+      const kk_int j = host->col[p];
+      if (j >= i)
+        want[i] += kk_mul(j > i ? host->val[p] : (1 / r.omega) * (host->val[p] + kk_make(r.shift, 0)), host_b[j]);
+    }
+  CHECK_OK(kk_sor_apply_upper(sor, a, r.shift, b, x));
+  CHECK_CLOSE(ctx, x, want, n, ROUNDING);
+  kk_free(ctx, b);
+  kk_free(ctx, x);
+  free(want);
+}
+
 static void check_sweeps(kk_context *ctx, const kk_csr *host, const kk_csr *a, relaxation r)
 {
   const kk_int n   = a->rows;
@@ -52,6 +71,7 @@ static void check_sweeps(kk_context *ctx, const kk_csr *host, const kk_csr *a, r
     kk_free(ctx, x);
     free(want);
   }
+  if (r.node == 1) check_apply_upper(ctx, sor, host, a, r, host_b);
   kk_free(ctx, b);
   free(host_b);
   kk_sor_destroy(sor);

@@ -1,5 +1,5 @@
 /* sptrsv and trsv. A solution is drawn at random, and the right-hand side is its product with the triangle. */
-#include "ordered_cases.h"
+#include "ordered_large.h"
 #include <kk/triangular.h>
 
 typedef struct {
@@ -66,6 +66,9 @@ static void every_variant(kk_context *ctx)
           if (!round) check_solve(ctx, &host, &a, NULL, v);
         }
       }
+      const kk_triangular_info info = kk_sptrsv_describe(solver);
+      CHECK(!strstr(info.form, "long rows") == (ctx == ctx->host || shapes[s].kind != HUBS), "shape %d has %s", s,
+            info.form);
       kk_sptrsv_destroy(solver);
     }
     test_free_csr(ctx, &a);
@@ -85,7 +88,7 @@ static kk_scalar *solve_both(kk_context *ctx, const kk_csr *host, const kk_scala
       CHECK_OK(kk_sptrsv_solve(solver, (kk_op)op, x, x));
       CHECK_OK(kk_trsv(ctx, &a, (kk_uplo)uplo, KK_NON_UNIT, (kk_op)op, 1, x, a.rows, x, a.rows));
     }
-    if (a.rows > 2000 && kk_context_backend(ctx) == KK_BACKEND_OPENMP)
+    if (a.rows > 2000 && host->row_start[1] < a.rows / 2 && kk_context_backend(ctx) == KK_BACKEND_OPENMP)
       CHECK(strstr(kk_sptrsv_describe(solver).form, "pieces"), "one thread did all the work");
     kk_sptrsv_destroy(solver);
   }
@@ -101,6 +104,27 @@ static void same_bits(kk_context *ctx)
     kk_csr a = shape_matrix(shapes[s]);
     check_repeatable(ctx, &a, solve_both);
     test_free_csr(NULL, &a);
+  }
+}
+
+/* One thread sorts short, scattered rows by length. Rows that need their neighbours leave it too little choice. */
+static void uneven_rows(kk_context *ctx)
+{
+  for (int near = 0; near < 2; near++) {
+    kk_csr host = scatter_matrix((scatter){9000, 5, 20, near ? 20 : 5000}), a = test_upload_csr(ctx, &host);
+    for (int uplo = KK_LOWER; uplo <= KK_UPPER; uplo++) {
+      kk_sptrsv *solver = NULL;
+      CHECK_OK(kk_sptrsv_create(ctx, &a, (kk_uplo)uplo, KK_NON_UNIT, &solver));
+      CHECK_OK(kk_sptrsv_set_values(solver, &a));
+      if (kk_context_backend(ctx) == KK_BACKEND_SERIAL)
+        CHECK(strstr(kk_sptrsv_describe(solver).form, near ? "natural" : "sorted"), "it took the wrong order");
+      for (int op = 0; op < 2; op++)
+        check_solve(ctx, &host, &a, solver, (variant){(kk_uplo)uplo, KK_NON_UNIT, (kk_op)op, 1});
+      kk_sptrsv_destroy(solver);
+    }
+    check_repeatable(ctx, &host, solve_both);
+    test_free_csr(ctx, &a);
+    test_free_csr(NULL, &host);
   }
 }
 
@@ -237,6 +261,7 @@ int main(void)
   test_on_every_context(unusual_rows);
   test_on_every_context(every_variant);
   test_on_every_context(same_bits);
+  test_on_every_context(uneven_rows);
   test_on_every_context(chains);
   test_on_every_context(failed_allocations);
   return 0;

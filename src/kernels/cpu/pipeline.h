@@ -12,4 +12,7 @@ typedef void kk_pipeline_body(const void *argument, int line, kk_int first, kk_i
 /* Calls body on all positions of t, each after the rows that it needs. */
 void kk_pipeline_run(const kk_context *ctx, const kk_triangle *t, kk_pipeline_body *body, const void *argument);
 
+/* Gives an empty schedule an order for one thread, if that beats plain substitution. */
+kk_status kk_plan_serial(kk_context *ctx, const kk_half *half, kk_schedule *s);
+
 #endif

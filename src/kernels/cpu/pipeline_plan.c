@@ -175,11 +175,14 @@ static kk_status try_natural(planner *p)
   return judge(p, 1);
 }
 
+/* Makes each block of that many rows a piece, and sorts it. */
 static kk_status sort_candidate(planner *p, kk_int block, kk_int band)
 {
-  p->candidate.levels = p->levels;
-  KK_TRY(kk_alloc(p->ctx, p->half->rows, sizeof(kk_int), &p->candidate.row));
-  return kk_half_sort(p->ctx, p->half, p->level, p->levels, block, band, p->candidate.row);
+  kk_schedule *s = &p->candidate;
+  for (int64_t k = 0; k < p->half->rows; k += block) p->cuts[s->pieces++] = (kk_int)k;
+  p->cuts[s->pieces] = p->half->rows;
+  KK_TRY(kk_alloc(p->ctx, p->half->rows, sizeof(kk_int), &s->row));
+  return kk_half_sort(p->ctx, p->half, p->level, band, s->pieces, p->cuts, s->row);
 }
 
 static kk_status try_blocks(planner *p, kk_int block)
@@ -192,7 +195,6 @@ static kk_status try_blocks(planner *p, kk_int block)
   }
   /* Wide bands keep runs of consecutive rows together; but each thread starts a band after the one before. */
   KK_TRY(sort_candidate(p, block, (kk_int)kk_max(1, (high - low) / (3 * p->lines))));
-  for (int64_t k = 0; k < rows; k += block) p->cuts[p->candidate.pieces++] = (kk_int)k;
   return judge(p, 1.3);
 }
 
@@ -200,7 +202,8 @@ static kk_status try_levels(planner *p)
 {
   const kk_int rows = p->half->rows, least = rows_costing(p, 2 * p->grain);
   KK_TRY(sort_candidate(p, rows, 1));
-  const kk_int *row = p->candidate.row;
+  const kk_int *row   = p->candidate.row;
+  p->candidate.pieces = 0;
   for (kk_int first = 0, last = 0; first < rows; first = last) {
     /* Thin levels go together into one piece. */
     last = (kk_int)kk_min(rows, (int64_t)first + least);
@@ -252,6 +255,9 @@ static kk_status plan(kk_context *ctx, const kk_half *half, kk_schedule *schedul
 kk_status kk_plan_pipeline(kk_context *ctx, int count, const kk_half halves[], bool factor, kk_schedule schedules[])
 {
   (void)factor;
-  for (int h = 0; h < count; h++) KK_TRY(plan(ctx, &halves[h], &schedules[h]));
+  for (int h = 0; h < count; h++) {
+    KK_TRY(plan(ctx, &halves[h], &schedules[h]));
+    if (!schedules[h].tasks) KK_TRY(kk_plan_serial(ctx, &halves[h], &schedules[h]));
+  }
   return KK_SUCCESS;
 }

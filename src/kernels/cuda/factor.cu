@@ -2,14 +2,11 @@
    updates, and only then polls the values of D U and D^-1 that they need.
 
    Blocks draw rows in the order of their levels, so poll.cuh's argument holds. The rows of one warp are of one level,
-   and never wait for each other. */
-#include "factor_row.h"
-#include "poll.cuh"
+   and never wait for each other. In place of a long row, warps draw its entry tasks. */
+#include "factor_entries.cuh"
+#include "ordered.cuh"
 
-enum {
-  THREADS = 128,
-  HELD    = 12 /* entries of a row that shared memory holds for each lane */
-};
+enum { THREADS = 128 };
 
 /* The entries of a row, by ascending column. */
 struct work_row {
@@ -61,12 +58,6 @@ static __device__ __forceinline__ void load_row(const kk_elimination &job, kk_fa
   __syncwarp();
 }
 
-template <int LANES> static __device__ __forceinline__ kk_scalar from_lane(kk_scalar a, int lane)
-{
-  return kk_make(__shfl_sync(KK_FULL_WARP, kk_re(a), lane, LANES),
-                 KK_COMPLEX ? __shfl_sync(KK_FULL_WARP, kk_im(a), lane, LANES) : 0);
-}
-
 /* LANES work on a row. They take BATCH pivots at a time, and for each of those a lane holds EACH updates. BLOCKS is
    how many should share a multiprocessor. */
 template <int LANES_, int BATCH_, int EACH_, int BLOCKS_ = 1> struct shape {
@@ -78,19 +69,6 @@ struct lane_pivot {
   kk_int     slot, back;
   kk_updates updates;
 };
-
-/* target[h] = the distance of entry q[h] of u, or KK_INT_MAX where q[h] is negative. The loads overlap. */
-template <int COUNT>
-static __device__ __forceinline__ void load_distances(const kk_triangle &u, const kk_int (&q)[COUNT],
-                                                      kk_int (&target)[COUNT])
-{
-  if (kk_is_wide(&u))
-#pragma unroll
-    for (int h = 0; h < COUNT; h++) target[h] = q[h] < 0 ? KK_INT_MAX : kk_load_distance(u.distance, q[h], true);
-  else
-#pragma unroll
-    for (int h = 0; h < COUNT; h++) target[h] = q[h] < 0 ? KK_INT_MAX : kk_load_distance(u.distance, q[h], false);
-}
 
 /* Polls value[h] = entry q[h] of u where target[h] is a slot, and the lane's own pivot if it is active. Returns that
    pivot's inverse, or for Cholesky its multiplier. A row publishes its inverse last, so a wait polls just that. */
@@ -122,7 +100,7 @@ static __device__ __forceinline__ kk_scalar share_multiplier(const kk_eliminatio
                                                              const lane_pivot &mine, kk_scalar factor, int owner)
 {
   const kk_int    slot   = mine.slot + (owner - static_cast<int>(threadIdx.x % LANES));
-  const kk_scalar theirs = from_lane<LANES>(factor, owner);
+  const kk_scalar theirs = kk_from_lane<LANES>(factor, owner);
   return job.kind != KK_ILU || slot < 0 ? theirs : kk_multiplier(row.w[slot], theirs);
 }
 
@@ -149,7 +127,7 @@ static __device__ __forceinline__ void eliminate_batch(const kk_elimination &job
     for (int e = 0; e < S::EACH; e++)
       q[g * S::EACH + e] = first + g < last && lane + e * S::LANES < count ? begin + lane + e * S::LANES : -1;
   }
-  load_distances(job.u, q, target);
+  kk_load_distances(job.u, q, target);
 #pragma unroll
   for (int g = 0; g < S::BATCH; g++) {
     const kk_int back = __shfl_sync(KK_FULL_WARP, mine.back, first + g, S::LANES);
@@ -193,7 +171,7 @@ static __device__ __forceinline__ void eliminate_one(const kk_elimination &job, 
                        : seek ? kk_find_distance(&job.u, updates.first, updates.first + updates.count, back + row.offset[k])
                               : updates.first + k;
     }
-    load_distances(job.u, q, target);
+    kk_load_distances(job.u, q, target);
 #pragma unroll
     for (int h = 0; h < HOLD; h++) target[h] -= q[h] < 0 ? 0 : back;
     find_slots(row, target);
@@ -224,7 +202,7 @@ static __device__ __forceinline__ void eliminate_row(const kk_elimination &job, 
     lane_pivot mine = {base < row.lower ? base + lane : lane - S::LANES, 0, {0, 0}};
     if (mine.slot >= 0) {
       mine.back    = -row.offset[mine.slot];
-      mine.updates = kk_updates_of(&job, at.i, mine.back, job.kind != KK_ILU, job.diagonal);
+      mine.updates = kk_updates_of(&job, at.i, at.l_begin + mine.slot, mine.back, job.kind != KK_ILU, job.diagonal);
     }
     const unsigned large = any_group<S::LANES>(mine.updates.count > S::EACH * S::LANES || !S::EACH);
 #pragma unroll 1
@@ -259,99 +237,68 @@ static __device__ __forceinline__ void eliminate_row(const kk_elimination &job, 
   for (kk_int s = lane; s < row.lower; s += S::LANES) kk_store_factor_entry(&job, &job.l, at.l_begin + s, row.w[s]);
 }
 
-template <class S>
-static __global__ void __launch_bounds__(THREADS, S::BLOCKS)
-    eliminate_rows(const __grid_constant__ kk_elimination job, kk_int capacity, spill_area spill)
+/* With UNEVEN, some rows are long or spill. */
+template <class S, bool UNEVEN>
+static __global__ void __launch_bounds__(THREADS, UNEVEN ? (S::BLOCKS + 1) / 2 : S::BLOCKS)
+    eliminate_rows(const __grid_constant__ kk_elimination job, kk_pending_space multipliers, spill_area spill)
 {
   extern __shared__ kk_scalar held[];
   constexpr int               GROUPS = THREADS / S::LANES;
   static_assert(KK_LEVEL_PADDING % (KK_WARP / S::LANES) == 0, "a warp's rows must be of one level");
-  const kk_schedule &s        = job.l.schedule;
-  const int          group    = threadIdx.x / S::LANES;
-  const int64_t      slot     = kk_draw_ticket(s.progress) * GROUPS + group;
-  const kk_int       position = slot < s.level_slots ? s.by_level[slot] : -1;
+  const kk_elimination_order &order    = job.l.schedule.elimination;
+  const int                   group    = threadIdx.x / S::LANES;
+  const int64_t               slot     = kk_draw_ticket(multipliers.counter) * GROUPS + group;
+  const int32_t               position = slot < order.slots ? order.slot[slot] : -1;
+  const int32_t               task     = UNEVEN ? -2 - __shfl_sync(KK_FULL_WARP, position, 0) : -1;
+  if (task >= 0) return kk_eliminate_entries(job, order.task[task], multipliers.places);
 
-  const kk_factor_row at     = position < 0 ? kk_factor_row{} : kk_factor_row_at(&job, position);
-  const work_row      row    = {held + group * capacity,
-                                reinterpret_cast<kk_int *>(held + GROUPS * capacity) + group * capacity, at.l_end - at.l_begin,
+  const kk_int        capacity = order.capacity;
+  const kk_factor_row at       = position < 0 ? kk_factor_row{} : kk_factor_row_at(&job, position);
+  const work_row      row      = {held + group * capacity,
+                                  reinterpret_cast<kk_int *>(held + GROUPS * capacity) + group * capacity, at.l_end - at.l_begin,
                         position < 0 ? 0 : kk_factor_row_length(at)};
-  const bool          spills = row.length > capacity;
-  if (!__any_sync(KK_FULL_WARP, spills)) return eliminate_row<S>(job, at, row);
+  const bool          spills   = row.length > capacity;
+  if (!UNEVEN || !__any_sync(KK_FULL_WARP, spills)) return eliminate_row<S>(job, at, row);
   unsigned long long first = spills && threadIdx.x % S::LANES == 0 ? atomicAdd(spill.used, row.length) : 0;
   first                    = __shfl_sync(KK_FULL_WARP, first, 0, S::LANES);
   eliminate_row<shape<S::LANES, 1, 0>>(
       job, at, spills ? work_row{spill.w + first, spill.offset + first, row.lower, row.length} : row);
 }
 
-static __global__ void count_spill(const kk_elimination job, kk_int capacity, unsigned long long *count)
+/* spill->used owns the area. */
+static kk_status make_spill(kk_context *ctx, int64_t entries, spill_area *spill)
 {
-  if (kk_thread_index() >= job.l.rows) return;
-  const kk_int length = kk_factor_row_length(kk_factor_row_at(&job, static_cast<kk_int>(kk_thread_index())));
-  if (length > capacity) atomicAdd(count, length);
+  KK_TRY(kk_alloc(ctx, entries + 2, sizeof(kk_scalar) + sizeof(kk_int), &spill->used));
+  spill->w      = reinterpret_cast<kk_scalar *>(spill->used + 2);
+  spill->offset = reinterpret_cast<kk_int *>(spill->w + entries);
+  return kk_fill_bytes(ctx, 0, 1, sizeof(*spill->used), spill->used);
 }
 
-static kk_status make_spill(kk_context *ctx, const kk_elimination *job, kk_int capacity, spill_area *spill)
+template <class S> static kk_status eliminate_with(kk_context *ctx, const kk_elimination *job, spill_area spill)
 {
-  unsigned long long count = 0;
-  KK_TRY(kk_scratch(ctx, sizeof(count), &spill->used));
-  KK_TRY(kk_fill_bytes(ctx, 0, 1, sizeof(count), spill->used));
-  KK_TRY(kk_launch(ctx, count_spill, job->l.rows, *job, capacity, spill->used));
-  KK_TRY(kk_copy(ctx, spill->used, 1, sizeof(count), &count));
-  if (!count) return KK_SUCCESS;
-  KK_TRY(kk_fill_bytes(ctx, 0, 1, sizeof(count), spill->used));
-  KK_TRY(kk_alloc(ctx, static_cast<int64_t>(count), sizeof(kk_scalar) + sizeof(kk_int), &spill->w));
-  spill->offset = reinterpret_cast<kk_int *>(spill->w + count);
-  return KK_SUCCESS;
-}
-
-template <class S> static kk_status eliminate_with(kk_context *ctx, const kk_elimination *job)
-{
-  const int64_t longest  = static_cast<int64_t>(job->l.longest) + 1 + job->u.longest;
-  const kk_int  capacity = static_cast<kk_int>(kk_min(longest, HELD * S::LANES));
-  const size_t  bytes    = THREADS / S::LANES * capacity * (sizeof(kk_scalar) + sizeof(kk_int));
-  const auto    blocks   = static_cast<unsigned>(kk_ceil_div(job->l.schedule.level_slots, THREADS / S::LANES));
+  const kk_elimination_order &order  = job->l.schedule.elimination;
+  const size_t                bytes  = THREADS / S::LANES * order.capacity * (sizeof(kk_scalar) + sizeof(kk_int));
+  const auto                  blocks = static_cast<unsigned>(kk_ceil_div(order.slots, THREADS / S::LANES));
+  const auto       kernel = order.tasks || order.spilled ? eliminate_rows<S, true> : eliminate_rows<S, false>;
+  kk_pending_space multipliers;
+  KK_TRY(kk_pending_scratch(ctx, order.multipliers, &multipliers));
   KK_TRY(kk_fill_bytes(ctx, 0xff, job->u.entries, sizeof(kk_scalar), job->u.val));
   KK_TRY(kk_fill_bytes(ctx, 0xff, job->u.rows, sizeof(kk_scalar), job->inverse));
-  KK_TRY(kk_fill_bytes(ctx, 0, 1, sizeof(unsigned long long), job->l.schedule.progress));
-  spill_area spill = {};
-  if (longest > capacity) KK_TRY(make_spill(ctx, job, capacity, &spill));
-  eliminate_rows<S><<<blocks, THREADS, bytes, kk_stream(ctx)>>>(*job, capacity, spill);
-  const kk_status status = kk_cuda_status(ctx, cudaGetLastError());
-  kk_free(ctx, spill.w);
+  kernel<<<blocks, THREADS, bytes, kk_stream(ctx)>>>(*job, multipliers, spill);
+  return kk_cuda_status(ctx, cudaGetLastError());
+}
+
+static kk_status eliminate(kk_context *ctx, const kk_elimination *job)
+{
+  const kk_elimination_order &order  = job->l.schedule.elimination;
+  spill_area                  spill  = {};
+  kk_status                   status = order.spilled ? make_spill(ctx, order.spilled, &spill) : KK_SUCCESS;
+  if (!status)
+    status = order.lanes == 8    ? eliminate_with<shape<8, 4, 1, 8>>(ctx, job, spill)
+             : order.lanes == 16 ? eliminate_with<shape<16, 4, 1, 8>>(ctx, job, spill)
+                                 : eliminate_with<shape<32, 4, 2, 6>>(ctx, job, spill);
+  kk_free(ctx, spill.used);
   return status;
 }
 
-/* The lanes should hold nearly every row of U. */
-static kk_status eliminate(kk_context *ctx, const kk_elimination *job)
-{
-  const int64_t upper = kk_min(job->u.longest, 2 * kk_ceil_div(job->u.entries, job->u.rows));
-  const int64_t width = kk_max(upper, job->l.entries / job->l.rows);
-  if (width <= 8) return eliminate_with<shape<8, 4, 1, 8>>(ctx, job);
-  if (width <= 16) return eliminate_with<shape<16, 4, 1, 8>>(ctx, job);
-  return eliminate_with<shape<32, 4, 2, 6>>(ctx, job);
-}
-
-static __global__ void normalise_rows(const kk_elimination job, int lanes)
-{
-  const int64_t position = kk_thread_index() / lanes;
-  if (position < job.u.rows) kk_normalise_row(&job, static_cast<kk_int>(position), threadIdx.x % lanes, lanes);
-}
-
-static kk_status normalise(kk_context *ctx, const kk_elimination *job)
-{
-  int lanes = 1;
-  while (lanes < KK_WARP && 2 * lanes < job->u.entries / job->u.rows) lanes *= 2;
-  return kk_launch(ctx, normalise_rows, static_cast<int64_t>(job->u.rows) * lanes, *job, lanes);
-}
-
-static __global__ void find_deficits(const kk_elimination job)
-{
-  if (kk_thread_index() < job.a.rows) kk_row_deficit(&job, static_cast<kk_int>(kk_thread_index()));
-}
-
-static kk_status deficits(kk_context *ctx, const kk_elimination *job)
-{
-  return kk_launch(ctx, find_deficits, job->a.rows, *job);
-}
-
-KK_CUDA_TABLE(kk_factor_ops) = {eliminate, normalise, deficits};
+KK_CUDA_TABLE(kk_factor_ops) = {eliminate};

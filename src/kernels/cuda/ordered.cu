@@ -1,4 +1,4 @@
-/* The primitives on packed triangles for CUDA, but for the sweep, which is in tiles.cu. */
+/* The primitives on packed triangles for CUDA, but for the sweep in tiles.cu and the work on single rows in rows.cu. */
 #include "csr.h"
 #include "ordered.cuh"
 #include "poll.cuh"
@@ -16,7 +16,7 @@ kk_status kk_pending_scratch(kk_context *ctx, int64_t count, kk_pending_space *s
   enum { COUNTER_BYTES = 128 };
   KK_TRY(kk_scratch(ctx, COUNTER_BYTES + static_cast<size_t>(count) * sizeof(kk_scalar), &space->counter));
   space->places = static_cast<kk_scalar *>(space->counter) + COUNTER_BYTES / sizeof(kk_scalar);
-  return kk_launch(ctx, mark_pending, kk_min(count, int64_t{8} * KK_BLOCK * ctx->multiprocessors), count, *space);
+  return kk_launch(ctx, mark_pending, kk_min(count + 1, int64_t{8} * KK_BLOCK * ctx->multiprocessors), count, *space);
 }
 
 /* With what a block needs besides, this fits the second largest share of shared memory, and so leaves some L1 cache. */
@@ -29,21 +29,6 @@ static kk_status plan(kk_context *ctx, int count, const kk_half halves[], bool f
   KK_TRY_CUDA(ctx, cudaDeviceGetAttribute(&shared, cudaDevAttrMaxSharedMemoryPerBlockOptin, device));
   const int64_t bytes = kk_min(TILE_BYTES, shared - 1024);
   return kk_plan_wavefront(ctx, static_cast<kk_int>(bytes / sizeof(kk_scalar)), count, halves, factor, schedules);
-}
-
-template <kk_row_kind KIND> static __global__ void do_rows(const kk_row_job job, int parts)
-{
-  const int64_t i = kk_thread_index() / parts;
-  if (i < job.rows) kk_do_row(&job, KIND, static_cast<kk_int>(i), {static_cast<int>(threadIdx.x) % parts, parts});
-}
-
-/* A triangle with a long row gets a warp for each row. */
-static kk_status each_row(kk_context *ctx, const kk_row_job *job)
-{
-  static void (*const kernels[])(kk_row_job, int) = {do_rows<KK_ROW_SCALE>, do_rows<KK_ROW_MIRROR>,
-                                                     do_rows<KK_ROW_MOVE>, do_rows<KK_ROW_PART>, do_rows<KK_ROW_CHECK>};
-  const int parts = kk_max(job->t.longest, job->source.longest) > 8 * KK_WARP ? KK_WARP : 1;
-  return kk_launch(ctx, kernels[job->kind], static_cast<int64_t>(job->rows) * parts, *job, parts);
 }
 
 /* One warp for each row, in substitution order. */
@@ -92,4 +77,4 @@ static kk_status substitute(kk_context *ctx, const kk_substitution *job)
   return status;
 }
 
-KK_CUDA_TABLE(kk_ordered_ops) = {plan, kk_walk_tiles, each_row, substitute};
+KK_CUDA_TABLE(kk_ordered_ops) = {plan, kk_walk_tiles, kk_each_row, substitute};

@@ -5,6 +5,7 @@
 #include "triangle.h"
 
 kk_status kk_walk_tiles(kk_context *ctx, const kk_triangle *t, const kk_walk *walk);
+kk_status kk_each_row(kk_context *ctx, const kk_row_job *job);
 
 /* Places that are all pending, and a ticket counter at zero, in the context's scratch memory. */
 struct kk_pending_space {

@@ -82,6 +82,28 @@ static __device__ __forceinline__ void kk_await_all(const kk_scalar *const (&pla
   }
 }
 
+/* Waits for count places, and returns the lane's part of the sum of f over them. The whole warp must call it. */
+template <class F>
+static __device__ __forceinline__ kk_scalar kk_lanes_await_sum(const kk_scalar *places, int64_t count, F f)
+{
+  enum { EACH = 4 };
+  kk_scalar sum = kk_zero();
+  for (int64_t first = 0; first < count; first += EACH * KK_WARP) {
+    const kk_scalar *place[EACH];
+    kk_scalar        value[EACH];
+#pragma unroll
+    for (int e = 0; e < EACH; e++) {
+      const int64_t k = first + e * KK_WARP + threadIdx.x % KK_WARP;
+      place[e]        = places + k;
+      value[e]        = k < count ? kk_peek(place[e]) : kk_zero();
+    }
+    kk_await_all(place, value);
+#pragma unroll
+    for (int e = 0; e < EACH; e++) sum += f(value[e]);
+  }
+  return sum;
+}
+
 /* The block's next ticket. All its threads must call it. */
 static __device__ __forceinline__ int64_t kk_draw_ticket(void *counter)
 {

@@ -26,6 +26,7 @@ typedef struct {
 typedef struct {
   bool windowed; /* which implies 16-bit distances */
   bool wide_map, cholesky, diagonal, nodes;
+  bool plain; /* the natural order, without fill or a rounded copy */
 } variant;
 
 typedef struct {
@@ -114,13 +115,14 @@ static __attribute__((noinline)) void update_by_search(const kk_elimination *job
   }
 }
 
-/* For entry p of L. In a short row of U, a walk from where the row before found its mirror beats a search. */
+/* For entry p of L. Diagonal ILU must look for the mirror of the entry. In a short row of U, a walk from where the row
+   before found its own beats a search. */
 KK_INLINE kk_updates updates_of(const kk_elimination *job, const work_row *row, int64_t p, variant v)
 {
   const kk_int     back  = (kk_int)distance_at(&job->l, p, v);
-  const kk_updates whole = kk_updates_of(job, row->at.i, back, false, false);
-  if ((!v.cholesky && !v.diagonal) || !whole.count) return whole;
-  if (whole.count > HINTS) return kk_updates_of(job, row->at.i, back, v.cholesky, v.diagonal);
+  const kk_updates whole = kk_row_of_u(job, row->at.i - back);
+  if (v.cholesky || !v.diagonal || !whole.count || whole.count > HINTS)
+    return kk_updates_of(job, row->at.i, (kk_int)p, back, v.cholesky, v.diagonal);
   kk_int *hint = row->hints + (p - row->at.l_begin) % HINTS;
   kk_int  q    = (kk_int)kk_min(*hint, whole.count - 1);
   if (distance_at(&job->u, whole.first + q, v) != back) {
@@ -129,7 +131,7 @@ KK_INLINE kk_updates updates_of(const kk_elimination *job, const work_row *row, 
     *hint = q;
     if (distance_at(&job->u, whole.first + q, v) != back) return (kk_updates){whole.first, 0};
   }
-  return v.diagonal ? (kk_updates){whole.first + q, 1} : (kk_updates){whole.first, q + 1};
+  return (kk_updates){whole.first + q, 1};
 }
 
 /* Sets and returns entry p of L. end is where its pivot's updates end. */
@@ -177,6 +179,19 @@ KK_INLINE void eliminate_node(const kk_elimination *job, const work_row *row, in
   }
 }
 
+/* Subtracts the multiple of the entries of U from q to before end. */
+KK_INLINE void update(const kk_elimination *job, const work_row *row, int64_t back, int64_t q, int64_t end,
+                      kk_scalar multiplier, variant v)
+{
+  work_row moved = *row;
+  if (v.windowed) {
+    moved.w -= back;
+    back = 0;
+    __asm__("" : "+r"(moved.w)); /* or else the compiler subtracts anew for each entry */
+  }
+  for (; q < end; q++) *entry(&moved, back, distance_at(&job->u, q, v), v) -= kk_mul(multiplier, job->u.val[q]);
+}
+
 /* Eliminates entry p of L, or a few from p on, and returns how many. */
 KK_INLINE int eliminate_entries(const kk_elimination *job, const factoring *f, const work_row *row, int64_t p,
                                 variant v)
@@ -199,9 +214,7 @@ KK_INLINE int eliminate_entries(const kk_elimination *job, const factoring *f, c
   if (kk_is_zero(multiplier)) return 1;
   if (v.diagonal && updates.count) *pivot_entry(row, v) -= kk_mul(multiplier, job->u.val[updates.first]);
   else if (__builtin_expect(search, 0)) update_by_search(&f->job, *row, back, updates, multiplier, v);
-  else
-    for (int64_t q = updates.first; q < end; q++)
-      *entry(row, back, distance_at(&job->u, q, v), v) -= kk_mul(multiplier, job->u.val[q]);
+  else update(job, row, back, updates.first, end, multiplier, v);
   return 1;
 }
 
@@ -263,10 +276,29 @@ static size_t map_item_size(const factoring *f)
   return f->wide_maps ? sizeof(kk_int) : sizeof(uint16_t);
 }
 
+static bool is_plain(const kk_elimination *job)
+{
+  return job->aligned && !job->l.schedule.row && !job->u.place && !job->l.narrow_val;
+}
+
+/* A copy of the job, in which the compiler can see what the variant implies. */
+KK_INLINE kk_elimination job_for(const factoring *f, variant v)
+{
+  kk_elimination job = f->job;
+  job.l.upper        = false;
+  job.u.upper        = true;
+  if (!v.plain) return job;
+  job.aligned   = true;
+  job.row_order = job.l.schedule.row = job.u.place = NULL;
+  job.l.narrow_val                                 = NULL;
+  if (!job.l.val) __builtin_unreachable();
+  return job;
+}
+
 /* A range that is skipped is needed only by ranges that start later, and they see the report too. */
 KK_INLINE void eliminate_rows(const factoring *f, int line, kk_int first, kk_int last, variant v)
 {
-  const kk_elimination job          = f->job;
+  const kk_elimination job          = job_for(f, v);
   kk_int               hints[HINTS] = {0};
   work_row             row = {.hints = hints, .w = f->values + line * f->width + (v.windowed ? job.l.reach : 0)};
   if (!v.windowed) row.map = f->maps + (size_t)line * (size_t)job.l.rows * map_item_size(f);
@@ -281,8 +313,14 @@ KK_INLINE void eliminate_rows(const factoring *f, int line, kk_int first, kk_int
 KK_INLINE void eliminate_with_or_without_nodes(const factoring *f, int line, kk_int first, kk_int last, bool windowed,
                                                bool cholesky)
 {
-  if (f->leads)
+  const bool plain = windowed && is_plain(&f->job);
+  if (f->leads && plain)
+    eliminate_rows(f, line, first, last,
+                   (variant){.windowed = windowed, .cholesky = cholesky, .nodes = true, .plain = true});
+  else if (f->leads)
     eliminate_rows(f, line, first, last, (variant){.windowed = windowed, .cholesky = cholesky, .nodes = true});
+  else if (plain)
+    eliminate_rows(f, line, first, last, (variant){.windowed = windowed, .cholesky = cholesky, .plain = true});
   else eliminate_rows(f, line, first, last, (variant){.windowed = windowed, .cholesky = cholesky});
 }
 
@@ -316,7 +354,8 @@ static void diagonal_in_window(const void *f, int line, kk_int first, kk_int las
 static void any_by_map(const void *argument, int line, kk_int first, kk_int last)
 {
   const factoring *f = argument;
-  eliminate_rows(f, line, first, last, (variant){false, f->wide_maps, f->job.kind != KK_ILU, f->job.diagonal, false});
+  eliminate_rows(f, line, first, last,
+                 (variant){false, f->wide_maps, f->job.kind != KK_ILU, f->job.diagonal, false, false});
 }
 
 static kk_pipeline_body *body_for(const factoring *f)
@@ -370,30 +409,4 @@ static kk_status eliminate(kk_context *ctx, const kk_elimination *job)
   return status;
 }
 
-static void normalise_share(void *argument, kk_team team)
-{
-  const kk_elimination job  = *(const kk_elimination *)argument;
-  const kk_int         last = (kk_int)kk_team_share(team, team.rank + 1, job.u.rows);
-  for (kk_int k = (kk_int)kk_team_share(team, team.rank, job.u.rows); k < last; k++) kk_normalise_row(&job, k, 0, 1);
-}
-
-static kk_status normalise(kk_context *ctx, const kk_elimination *job)
-{
-  kk_team_run(ctx, job->u.entries, normalise_share, (void *)job);
-  return KK_SUCCESS;
-}
-
-static void deficits_share(void *argument, kk_team team)
-{
-  const kk_elimination *job  = argument;
-  const kk_int          last = (kk_int)kk_team_share(team, team.rank + 1, job->a.rows);
-  for (kk_int i = (kk_int)kk_team_share(team, team.rank, job->a.rows); i < last; i++) kk_row_deficit(job, i);
-}
-
-static kk_status deficits(kk_context *ctx, const kk_elimination *job)
-{
-  kk_team_run(ctx, job->a.nnz, deficits_share, (void *)job);
-  return KK_SUCCESS;
-}
-
-KK_ISA_TABLE(kk_factor_ops) = {eliminate, normalise, deficits};
+KK_ISA_TABLE(kk_factor_ops) = {eliminate};

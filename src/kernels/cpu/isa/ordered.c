@@ -179,7 +179,7 @@ KK_INLINE void do_rows(const kk_row_job *job, kk_row_kind kind, kk_team team)
 {
   const kk_int last = (kk_int)kk_team_share(team, team.rank + 1, job->rows);
   for (kk_int i = (kk_int)kk_team_share(team, team.rank, job->rows); i < last; i++)
-    kk_do_row(job, kind, i, (kk_sharers){0, 1});
+    kk_end_row(job, kind, i, kk_do_row(job, kind, i, (kk_sharers){0, 1}));
 }
 
 static void rows_share(void *argument, kk_team team)
@@ -187,6 +187,7 @@ static void rows_share(void *argument, kk_team team)
   const kk_row_job job = *(const kk_row_job *)argument;
   if (job.kind == KK_ROW_SCALE) do_rows(&job, KK_ROW_SCALE, team);
   else if (job.kind == KK_ROW_MOVE) do_rows(&job, KK_ROW_MOVE, team);
+  else if (job.kind == KK_ROW_NORMALISE) do_rows(&job, KK_ROW_NORMALISE, team);
   else do_rows(&job, job.kind, team);
 }
 
