@@ -37,12 +37,6 @@ typedef PetscInt         KKCusparseInt;
   #define KKVecFlag(x, failed) VecFlag(x, failed)
 #endif
 
-#if PETSC_VERSION_LT(3, 26, 0)
-  #define KKMatSetInf(X) MatSetInf(X)
-#else
-  #define KKMatSetInf(X) MatFlag(X, 1)
-#endif
-
 /* Why CG stops at a direction of negative curvature. */
 #if PETSC_VERSION_LT(3, 19, 0)
   #define KKReasonForNegativeCurvature(ksp) KSP_DIVERGED_INDEFINITE_MAT

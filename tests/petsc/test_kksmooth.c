@@ -246,6 +246,29 @@ static PetscErrorCode PassesOverZeroRows(const Problem *p, const char cycle[])
   PetscFunctionReturn(0);
 }
 
+/* A reused cycle has no set-up in which the ranks could tell each other of a new zero on the diagonal. */
+static PetscErrorCode FailsTogether(const Problem *p, const char cycle[])
+{
+  Problem            q = *p;
+  KSP                ksp;
+  KSPConvergedReason reason;
+
+  PetscFunctionBeginUser;
+  PetscCall(MatDuplicate(p->A, MAT_COPY_VALUES, &q.A));
+  q.P = q.A;
+  PetscCall(MakeSolver(&q, cycle, SHORT "-ksp_reuse_preconditioner", &ksp));
+  for (int step = 0; step < 2; step++) {
+    PetscCall(KSPSolve(ksp, q.b, q.x));
+    PetscCall(KSPGetConvergedReason(ksp, &reason));
+    Expect((reason < 0) == step, "step %d of '%s' ends with %s", step, cycle, KSPConvergedReasons[reason]);
+    PetscCall(MatSetValue(q.A, 7, 7, 0, INSERT_VALUES));
+    PetscCall(TestAssemble(q.A));
+  }
+  PetscCall(KSPDestroy(&ksp));
+  PetscCall(MatDestroy(&q.A));
+  PetscFunctionReturn(0);
+}
+
 /* On a GPU, vectors over the user's arrays stay on the host. */
 static PetscErrorCode TakesUserArrays(const Problem *p)
 {
@@ -361,6 +384,9 @@ static PetscErrorCode Body(void)
   PetscCall(Narrows(&p, MG "-pc_mg_cycle_type w", PETSC_FALSE));
   PetscCall(PassesOverZeroRows(&p, MG "-ksp_type kkcg"));
   PetscCall(PassesOverZeroRows(&p, MG "-ksp_type kkcg -mg_levels_pc_type kkmcgs"));
+  PetscCall(FailsTogether(&p, MG "-ksp_type kkcg"));
+  PetscCall(FailsTogether(&p, GAMG "-ksp_type gmres"));
+  PetscCall(FailsTogether(&p, "-ksp_type cg -pc_type kkgs2"));
   PetscCall(TakesUserArrays(&p));
   PetscCall(DefaultsFollowPC(&p));
   PetscCall(IgnoresCompact(&p, MG "-pc_mg_type full"));
