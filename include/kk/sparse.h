@@ -1,7 +1,7 @@
 /* Sparse matrix times vector, and times a block of vectors.
 
    A kk_matrix multiplies from the caller's CSR arrays until packing them into slices will pay for itself, which it
-   decides from a count of calls. The two forms differ by rounding. One sequence of calls on one instruction set gives
+   decides from a count of calls. The two forms differ by rounding. One sequence of calls on one kind of processor gives
    the same bits on every run and for any number of threads. Rows need not be sorted. */
 #ifndef KK_SPARSE_H
 #define KK_SPARSE_H

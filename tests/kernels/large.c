@@ -58,6 +58,7 @@ static void run(kk_context *ctx, const kk_csr *host, const kk_scalar *x, const k
   CHECK_OK(kk_matrix_create(ctx, &a, &matrix));
   CHECK_OK(kk_matrix_multiply(matrix, KK_NO_TRANSPOSE, 1, dx, NULL, y));
   check(ctx, "the CSR multiply", &a, y, b);
+  kk_matrix_set_pack_after(matrix, 0);
   CHECK_OK(kk_matrix_pack(matrix, KK_NO_TRANSPOSE));
   CHECK(kk_matrix_describe(matrix).packs == 1, "there was no room to pack");
   CHECK_OK(kk_matrix_multiply(matrix, KK_NO_TRANSPOSE, 1, dx, NULL, y));
