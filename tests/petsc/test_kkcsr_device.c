@@ -237,7 +237,7 @@ static PetscErrorCode ExpectSum(const char what[], Vec v, PetscScalar want)
 static PetscErrorCode HostArrays(PetscBool converted)
 {
   enum { N = 10 };
-  PetscScalar *entries, placed[N];
+  PetscScalar *entries, placed[N] = {0};
   Vec          x, bound, copies[2];
 
   PetscFunctionBeginUser;
