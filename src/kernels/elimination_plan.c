@@ -3,7 +3,7 @@
    Those lanes would meet the pivots of a long row one after the other, so its entries are dealt to tasks instead. Entry
    (i, j) of L needs (i, k) only if U has (k, j), so entries whose columns have one level in U^T can share a task. The
    entries of U need only those of L, and the pivot comes last. */
-#include "triangle.h"
+#include "schedule.h"
 
 enum {
   LANE_CAPACITY = 12,  /* entries of a row that shared memory holds for each lane */

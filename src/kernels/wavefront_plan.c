@@ -6,7 +6,7 @@
 
    The schedule depends on the pattern and the device alone. */
 #include "cpu/team.h"
-#include "triangle.h"
+#include "schedule.h"
 
 enum {
   WARP       = KK_WARP_LANES,
@@ -77,8 +77,9 @@ static kk_status cut_tiles(planner *p)
   const kk_int  tile  = p->s->tile;
   kk_int        tiles = 0, first = 0;
   KK_TRY(kk_alloc(p->ctx, half.rows / kk_min(tile, LEAST_TILE) + 2, sizeof(kk_int), &p->cuts));
-  p->cuts[tiles++] = 0;
-  for (int64_t k = 0; k<half.rows; k += half.longest> p->long_row ? 1 : tile) {
+  p->cuts[tiles++]    = 0;
+  const kk_int stride = half.longest > p->long_row ? 1 : tile;
+  for (int64_t k = 0; k < half.rows; k += stride) {
     const kk_int i = kk_step_row(half.rows, half.upper, (kk_int)k), length = kk_half_length(&half, i);
     if (k - first == tile || (length > p->long_row && length - entries_before(&half, i, first) > LEAST_TILE))
       p->cuts[tiles++] = first = (kk_int)k;

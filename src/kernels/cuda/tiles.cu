@@ -12,6 +12,7 @@
 #include "triangle_row.h"
 
 enum { TILE_THREADS = KK_TILE_WARPS * KK_WARP };
+static_assert(int{KK_WARP_LANES} == KK_WARP, "the schedule is made for warps of this size");
 
 /* A task leads to its rows, and a row to its entries. Each is loaded a turn before the next needs it. */
 struct task_head {
