@@ -50,10 +50,8 @@ typedef struct {
   bool    suits_scattered;
   /* A row with this many entries, and a good part of all, holds up multiply() unless that is given shares. */
   int64_t slow_row;
-  /* multiply_block() pays from this many entries for each row and column; and whether a packed form does better still,
- if it has diagonals or the columns are few. */
-  int64_t panel_entries;
-  bool    sweeps_beat_panels;
+  /* multiply_block() beats diagonals from this many entries in the mean row, and jagged slices from this many columns. */
+  int64_t panel_mean, panel_columns;
 } kk_csr_ops;
 KK_DECLARE_OPS(kk_csr_ops);
 

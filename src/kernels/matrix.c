@@ -69,9 +69,8 @@ static bool packing_gains(const kk_matrix *m, int64_t columns)
 {
   const kk_csr_ops *ops = KK_OPS(m->ctx, kk_csr_ops);
   if (m->pack_after >= 0) return m->pack_after != KK_PACK_NEVER;
-  if (columns > 1) return !m->scattered;
-  return !m->unsuited && !m->ragged && m->a.nnz >= ops->least_entries &&
-         m->a.nnz / kk_max(1, m->a.rows) <= ops->longest_mean;
+  if (m->unsuited || columns > 1) return !m->unsuited;
+  return !m->ragged && m->a.nnz >= ops->least_entries && m->a.nnz / kk_max(1, m->a.rows) <= ops->longest_mean;
 }
 
 /* Whether the next `columns` products should come from a packed form that has yet to be made or refreshed. */
@@ -102,14 +101,12 @@ static kk_status pack(kk_matrix *m, int64_t columns)
   if (kk_matrix_is_packed(m) || !packing_gains(m, columns)) return KK_SUCCESS;
   const kk_csr_ops *ops   = KK_OPS(m->ctx, kk_csr_ops);
   const bool        first = !m->packed.val, may_decline = m->pack_after < 0;
-  const bool        only_diagonals =
-      may_decline && columns == 1 && ops->suits_jagged && !ops->suits_jagged(m->ctx, &m->a, m->narrow);
-  const kk_status status =
+  const bool        only_diagonals = may_decline && ops->suits_jagged && !ops->suits_jagged(m->ctx, &m->a, m->narrow);
+  const kk_status   status =
       fill_packed(m, KK_PACK_DIAGONALS | KK_PACK_MIRROR | (only_diagonals ? KK_PACK_ONLY_DIAGONALS : 0));
   m->refused = status == KK_ERROR_MEMORY;
   if (status != KK_SUCCESS) return m->refused ? KK_SUCCESS : status;
-  m->scattered = may_decline && ops->suits_scattered && kk_packed_scattered(&m->packed);
-  if (m->scattered) kk_packed_clear(m->ctx, &m->packed);
+  if (may_decline && ops->suits_scattered && kk_packed_scattered(&m->packed)) kk_packed_clear(m->ctx, &m->packed);
   m->unsuited = !m->packed.val;
   m->stale    = false;
   if (m->packed.val) ++*(first ? &m->packs : &m->refreshes);

@@ -16,10 +16,10 @@ struct kk_matrix {
   kk_context        *ctx;
   kk_csr             a; /* borrowed */
   kk_packed          packed;
-  bool               stale;               /* the packed values are not a's */
-  bool               refused;             /* packing ran out of memory */
-  bool               unsuited, scattered; /* no packed form is faster for one vector; since the columns are scattered */
-  bool               narrow;              /* wanted; it is given up when a value does not fit */
+  bool               stale;    /* the packed values are not a's */
+  bool               refused;  /* packing ran out of memory */
+  bool               unsuited; /* no packed form is faster */
+  bool               narrow;   /* wanted; it is given up when a value does not fit */
   int64_t            pack_after;
   int64_t            products, recent, earlier; /* in all; with these values; with those before */
   int64_t            packs, refreshes;

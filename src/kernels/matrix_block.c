@@ -5,9 +5,15 @@
 /* With few entries for each row and column, rearranging the vectors would cost more than it saves. */
 static bool suits_panels(const kk_matrix *m)
 {
+  return m->a.nnz && m->a.nnz / 2 >= (int64_t)m->a.rows + m->a.cols && !kk_matrix_lopsided(m);
+}
+
+/* Whether sweeps would beat panels, if the matrix takes the given packed form. */
+static bool sweeps_win(const kk_matrix *m, kk_int columns, bool by_diagonals)
+{
   const kk_csr_ops *ops = KK_OPS(m->ctx, kk_csr_ops);
-  if (!m->a.nnz || kk_matrix_lopsided(m)) return false;
-  return m->a.nnz / (m->scattered ? 2 : ops->panel_entries) >= (int64_t)m->a.rows + m->a.cols;
+  if (by_diagonals) return m->a.nnz / m->a.rows < ops->panel_mean;
+  return columns < ops->panel_columns && !kk_packed_scattered(&m->packed);
 }
 
 /* Multiplies as many leading columns as suit the back end's block product on CSR. */
@@ -16,12 +22,9 @@ static kk_status multiply_panels(kk_matrix *m, kk_block_product product, kk_int 
   enum { LEAST_COLUMNS = 4 };
   const kk_csr_ops *ops = KK_OPS(m->ctx, kk_csr_ops);
   if (columns < LEAST_COLUMNS || !suits_panels(m)) return KK_SUCCESS;
-  if (ops->sweeps_beat_panels) {
-    const bool few = columns <= KK_MAX_COLUMNS / 2;
-    if (!m->shares && (few || !m->packed.val || m->packed.by_diagonals)) KK_TRY(kk_matrix_pack_if_due(m, columns));
-    if (kk_matrix_is_packed(m) && (m->packed.by_diagonals || (few && !kk_packed_scattered(&m->packed))))
-      return KK_SUCCESS;
-  }
+  if (!m->shares && sweeps_win(m, columns, !m->packed.val || m->packed.by_diagonals))
+    KK_TRY(kk_matrix_pack_if_due(m, columns));
+  if (kk_matrix_is_packed(m) && sweeps_win(m, columns, m->packed.by_diagonals)) return KK_SUCCESS;
   for (; columns - *done >= LEAST_COLUMNS; *done += product.columns) {
     kk_block_product part = product;
     part.columns = product.columns = (int)kk_min(KK_MAX_COLUMNS, columns - *done);

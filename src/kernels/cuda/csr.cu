@@ -95,5 +95,5 @@ static kk_status transpose(kk_context *ctx, const kk_csr *a, const kk_rearranged
   return status;
 }
 
-KK_CUDA_TABLE(kk_csr_ops) = {multiply, nullptr, multiply_block, transpose, nullptr, 100000000,
-                             1000000,  128,     false,          8192,      2,       true};
+KK_CUDA_TABLE(kk_csr_ops) = {multiply, nullptr, multiply_block, transpose, nullptr,   100000000,
+                             1000000,  128,     false,          8192,      INT64_MAX, 9};

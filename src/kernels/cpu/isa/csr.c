@@ -218,4 +218,4 @@ KK_ISA_TABLE(kk_csr_ops) = {.multiply        = multiply,
                             .longest_mean    = INT64_MAX,
                             .suits_scattered = true,
                             .slow_row        = INT64_MAX,
-                            .panel_entries   = 5};
+                            .panel_mean      = 10};
