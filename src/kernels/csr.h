@@ -32,6 +32,12 @@ typedef struct {
   kk_scalar *val;
 } kk_rearranged;
 
+KK_INLINE kk_csr kk_rearranged_csr(const kk_rearranged *copy)
+{
+  const kk_csr csr = {copy->rows, copy->cols, copy->nnz, copy->row_start, copy->col, copy->val};
+  return csr;
+}
+
 typedef struct {
   kk_status (*multiply)(kk_context *ctx, const kk_product *product);
   /* The product with the transpose, by adding row after row into y. NULL where that cannot be repeatable and fast. */

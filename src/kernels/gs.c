@@ -62,11 +62,10 @@ kk_status kk_gs_update_split(kk_gs *gs, const kk_csr *a)
 {
   const kk_status status = kk_split_update(gs->ctx, a, &gs->outside, &gs->split);
   gs->info.bad_row       = gs->split.bad_row;
-  gs->info.bytes         = kk_split_bytes(&gs->split);
-
+  gs->info.bytes         = kk_split_bytes(&gs->split) + kk_rearranged_bytes(&gs->thinned.copy);
   if (status == KK_SUCCESS)
-    kk_packed_describe(gs->split.root ? &gs->split.mirrored : &gs->split.part[KK_LOWER], gs->info.form,
-                       sizeof(gs->info.form));
+    kk_packed_describe(gs->split.root ? &gs->split.mirrored : &gs->split.part[KK_LOWER], gs->thinned.copy.val,
+                       gs->info.form, sizeof(gs->info.form));
   return status;
 }
 

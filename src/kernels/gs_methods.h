@@ -2,8 +2,8 @@
 #ifndef KK_GS_METHODS_H
 #define KK_GS_METHODS_H
 
-#include "csr.h"
 #include "split.h"
+#include "thinned.h"
 #include <kk/gs.h>
 
 /* The columns that a method is given at a time; each needs its own work vectors. */
@@ -42,6 +42,7 @@ struct kk_gs {
   kk_gs_info       info;
   kk_csr           a, outside; /* borrowed */
   bool             ready;
+  kk_thinned       thinned; /* for the two-stage method, whose result the pattern does not affect */
   kk_split         split;
   void            *own;         /* the method's further data */
   int64_t          work_length; /* for each column */

@@ -24,7 +24,11 @@ static kk_status update(kk_gs *gs)
 {
   const int sweeps     = gs->options.inner_sweeps;
   gs->split.may_mirror = sweeps && !gs->options.compact && !gs->options.one_way;
-  KK_TRY(kk_gs_update_split(gs, &gs->a));
+  kk_csr a;
+  bool   relapsed = false;
+  KK_TRY(kk_thinned_update(gs->ctx, &gs->a, gs->split.block, &gs->thinned, &a, &relapsed));
+  if (relapsed) kk_split_clear(gs->ctx, &gs->split);
+  KK_TRY(kk_gs_update_split(gs, &a));
   gs->work_length = kk_slices(gs->a.rows) * KK_SLICE *
                     (sweeps > 1                              ? INNER + 2
                      : gs->split.block > 1 || gs->split.root ? INNER
@@ -134,6 +138,7 @@ static kk_status apply(kk_gs *gs, const kk_gs_request *request)
 static void clear(kk_gs *gs)
 {
   kk_split_clear(gs->ctx, &gs->split);
+  kk_thinned_clear(gs->ctx, &gs->thinned);
 }
 
 const kk_gs_ops kk_gs_two_stage = {update, apply, clear};

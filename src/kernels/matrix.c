@@ -19,10 +19,16 @@ kk_status kk_matrix_create(kk_context *ctx, const kk_csr *a, kk_matrix **matrix)
   return KK_SUCCESS;
 }
 
+static void unpack(kk_matrix *m)
+{
+  kk_packed_clear(m->ctx, &m->packed);
+  kk_thinned_clear(m->ctx, &m->thinned);
+}
+
 static void destroy_plain(kk_matrix *m)
 {
   if (!m) return;
-  kk_packed_clear(m->ctx, &m->packed);
+  unpack(m);
   kk_free(m->ctx, m->nonempty);
   kk_free(m->ctx, m->shares);
   kk_free(m->ctx->host, m);
@@ -52,7 +58,7 @@ kk_status kk_matrix_set_values(kk_matrix *m, const kk_csr *a)
 void kk_matrix_set_pack_after(kk_matrix *m, int64_t products)
 {
   m->pack_after = products;
-  if (products == KK_PACK_NEVER) kk_packed_clear(m->ctx, &m->packed);
+  if (products == KK_PACK_NEVER) unpack(m);
   for (int k = 0; k < 2; k++) {
     m->transposed[k].stale = true;
     if (m->transposed[k].matrix) m->transposed[k].matrix->pack_after = products;
@@ -85,28 +91,36 @@ static bool packing_due(const kk_matrix *m, int64_t columns)
   return m->packed.val || m->products + columns >= PACK_AFTER + fixed;
 }
 
-static kk_status fill_packed(kk_matrix *m, int forms)
+/* Leaves the form clear where CSR is as fast, unless a count was set. A thinned matrix always gains. */
+static kk_status fill_packed(kk_matrix *m)
 {
-  const kk_rows rows = kk_rows_of(&m->a);
-  bool          fits = true;
+  const kk_csr_ops *ops      = KK_OPS(m->ctx, kk_csr_ops);
+  bool              relapsed = false, fits = true;
+  kk_csr            a;
+  KK_TRY(kk_thinned_update(m->ctx, &m->a, 1, &m->thinned, &a, &relapsed));
+  if (relapsed) kk_packed_clear(m->ctx, &m->packed);
+  const kk_rows rows        = kk_rows_of(&a);
+  const bool    may_decline = m->pack_after < 0 && !m->thinned.copy.val;
+  const bool    jagged      = !may_decline || !ops->suits_jagged || ops->suits_jagged(m->ctx, &a, m->narrow);
+  const int     forms       = KK_PACK_DIAGONALS | KK_PACK_MIRROR | (jagged ? 0 : KK_PACK_ONLY_DIAGONALS);
   KK_TRY(m->packed.val ? kk_packed_refresh(m->ctx, &rows, &m->packed, &fits)
                        : kk_packed_create(m->ctx, &rows, forms | (m->narrow ? KK_PACK_NARROW : 0), &m->packed, &fits));
-  if (fits) return KK_SUCCESS;
-  m->narrow = false;
-  return kk_packed_create(m->ctx, &rows, forms, &m->packed, NULL);
+  if (!fits) {
+    m->narrow = false;
+    KK_TRY(kk_packed_create(m->ctx, &rows, forms, &m->packed, NULL));
+  }
+  if (may_decline && ops->suits_scattered && kk_packed_scattered(&m->packed)) kk_packed_clear(m->ctx, &m->packed);
+  return KK_SUCCESS;
 }
 
 static kk_status pack(kk_matrix *m, int64_t columns)
 {
   if (kk_matrix_is_packed(m) || !packing_gains(m, columns)) return KK_SUCCESS;
-  const kk_csr_ops *ops   = KK_OPS(m->ctx, kk_csr_ops);
-  const bool        first = !m->packed.val, may_decline = m->pack_after < 0;
-  const bool        only_diagonals = may_decline && ops->suits_jagged && !ops->suits_jagged(m->ctx, &m->a, m->narrow);
-  const kk_status   status =
-      fill_packed(m, KK_PACK_DIAGONALS | KK_PACK_MIRROR | (only_diagonals ? KK_PACK_ONLY_DIAGONALS : 0));
-  m->refused = status == KK_ERROR_MEMORY;
+  const bool      first  = !m->packed.val;
+  const kk_status status = fill_packed(m);
+  m->refused             = status == KK_ERROR_MEMORY;
+  if (status != KK_SUCCESS) unpack(m);
   if (status != KK_SUCCESS) return m->refused ? KK_SUCCESS : status;
-  if (may_decline && ops->suits_scattered && kk_packed_scattered(&m->packed)) kk_packed_clear(m->ctx, &m->packed);
   m->unsuited = !m->packed.val;
   m->stale    = false;
   if (m->packed.val) ++*(first ? &m->packs : &m->refreshes);
@@ -273,7 +287,8 @@ kk_status kk_csr_multiply(kk_context *ctx, const kk_csr *a, kk_real alpha, const
 
 static void count(const kk_matrix *m, kk_matrix_info *info)
 {
-  info->bytes += m->packed.bytes + (m->nonempty ? m->nonempty_rows * (int64_t)sizeof(kk_span) : 0);
+  info->bytes += m->packed.bytes + kk_rearranged_bytes(&m->thinned.copy) +
+                 (m->nonempty ? m->nonempty_rows * (int64_t)sizeof(kk_span) : 0);
   if (m->shares) info->bytes += (kk_shares(m->a.rows, m->a.nnz) + 1) * (int64_t)sizeof(kk_int);
   info->packs += m->packs;
   info->refreshes += m->refreshes;
@@ -287,7 +302,7 @@ kk_matrix_info kk_matrix_describe(const kk_matrix *m)
     if (m->transposed[k].matrix) count(m->transposed[k].matrix, &info);
     info.bytes += kk_rearranged_bytes(&m->transposed[k].copy);
   }
-  if (m->packed.val) kk_packed_describe(&m->packed, info.form, sizeof(info.form));
+  if (m->packed.val) kk_packed_describe(&m->packed, m->thinned.copy.val, info.form, sizeof(info.form));
   else
     (void)snprintf(info.form, sizeof(info.form), "CSR%s%s", m->shares ? " in equal shares" : "",
                    m->nonempty ? " with a list of its nonempty rows" : "");

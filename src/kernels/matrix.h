@@ -2,7 +2,7 @@
 #ifndef KK_MATRIX_H
 #define KK_MATRIX_H
 
-#include "csr.h"
+#include "thinned.h"
 #include <kk/sparse.h>
 
 typedef struct {
@@ -16,6 +16,7 @@ struct kk_matrix {
   kk_context        *ctx;
   kk_csr             a; /* borrowed */
   kk_packed          packed;
+  kk_thinned         thinned;  /* what is packed, if it has a copy */
   bool               stale;    /* the packed values are not a's */
   bool               refused;  /* packing ran out of memory */
   bool               unsuited; /* no packed form is faster */

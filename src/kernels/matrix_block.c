@@ -25,6 +25,7 @@ static kk_status multiply_panels(kk_matrix *m, kk_block_product product, kk_int 
   if (!m->shares && sweeps_win(m, columns, !m->packed.val || m->packed.by_diagonals))
     KK_TRY(kk_matrix_pack_if_due(m, columns));
   if (kk_matrix_is_packed(m) && sweeps_win(m, columns, m->packed.by_diagonals)) return KK_SUCCESS;
+  if (kk_matrix_is_packed(m) && m->thinned.copy.val) product.a = kk_rearranged_csr(&m->thinned.copy);
   for (; columns - *done >= LEAST_COLUMNS; *done += product.columns) {
     kk_block_product part = product;
     part.columns = product.columns = (int)kk_min(KK_MAX_COLUMNS, columns - *done);

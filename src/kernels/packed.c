@@ -73,13 +73,13 @@ kk_status kk_packed_refresh(kk_context *ctx, const kk_rows *a, kk_packed *packed
   return KK_SUCCESS;
 }
 
-void kk_packed_describe(const kk_packed *packed, char *text, size_t length)
+void kk_packed_describe(const kk_packed *packed, bool thinned, char *text, size_t length)
 {
-  const char *precision = packed->narrow ? " in single precision" : "";
+  const char *precision = packed->narrow ? " in single precision" : "", *zeros = thinned ? ", without zeros" : "";
   if (packed->by_diagonals)
-    (void)snprintf(text, length, "%d diagonals%s%s", packed->diagonals.count,
-                   packed->diagonals.mirrored ? ", stored as one triangle" : "", precision);
+    (void)snprintf(text, length, "%d diagonals%s%s%s", packed->diagonals.count,
+                   packed->diagonals.mirrored ? ", stored as one triangle" : "", precision, zeros);
   else
-    (void)snprintf(text, length, "jagged slices with %s indices%s%s", packed->jagged.high ? "mixed" : "16-bit",
-                   packed->jagged.long_rows ? " and long rows" : "", precision);
+    (void)snprintf(text, length, "jagged slices with %s indices%s%s%s", packed->jagged.high ? "mixed" : "16-bit",
+                   packed->jagged.long_rows ? " and long rows" : "", precision, zeros);
 }

@@ -158,7 +158,7 @@ KK_INTERN kk_status kk_packed_create(kk_context *ctx, const kk_rows *a, int allo
 /* Takes new values on the same pattern. A mirrored form whose values are no longer symmetric is laid out again. */
 KK_INTERN kk_status kk_packed_refresh(kk_context *ctx, const kk_rows *a, kk_packed *packed, bool *fits);
 KK_INTERN void      kk_packed_clear(kk_context *ctx, kk_packed *packed);
-KK_INTERN void      kk_packed_describe(const kk_packed *packed, char *text, size_t length);
+KK_INTERN void      kk_packed_describe(const kk_packed *packed, bool thinned, char *text, size_t length);
 
 /* A strict triangle of a mirrored form with a main diagonal. It borrows the values, and must not be cleared. */
 KK_INTERN kk_packed kk_mirrored_triangle(const kk_packed *whole, kk_uplo uplo);

@@ -3,7 +3,7 @@
 #ifndef KK_PASS_H
 #define KK_PASS_H
 
-#include "packed.h"
+#include "csr.h"
 
 typedef enum {
   KK_PASS_SAMPLE,      /* for a sample of rows: list the offsets, and look for asymmetry */
@@ -21,6 +21,10 @@ typedef enum {
   KK_PASS_BLOCKS,      /* for each diagonal block: factor it; max names a zero pivot */
   KK_PASS_WEIGHTS,     /* for each row: the scaling and the first vector of the Arnoldi process */
   KK_PASS_PERMUTE,     /* for each row of a permuted matrix: its columns, and where its values come from */
+  KK_PASS_ZEROS,       /* for a sample of entries: sum counts the zeros */
+  KK_PASS_THIN_ROWS,   /* for each row: count the entries that stay, or list them; flags for a very long row */
+  KK_PASS_THIN_SLICES, /* for each slice: add up those counts */
+  KK_PASS_THIN_VALUES, /* for each entry: fill the copy; sum counts the nonzeros that it lacks */
   KK_PASS_GATHER       /* for each entry: copy from another position */
 } kk_pass;
 
@@ -118,6 +122,11 @@ typedef struct {
       const kk_int *row_start;
       kk_int       *col, *source;
     } permute;
+    struct {
+      kk_int        block, *length; /* one a row */
+      int64_t      *start;          /* one a slice */
+      kk_rearranged copy;           /* zeroed while the entries are counted */
+    } thin;
     kk_gathering gather;
     kk_int      *shares;
   };

@@ -5,6 +5,7 @@
 
 #include "pack_row.h"
 #include "split_row.h"
+#include "thinned_row.h"
 
 /* How many GPU threads share an item: enough to read whole memory sectors. */
 KK_INLINE int kk_pass_parts(kk_pass pass)
@@ -69,6 +70,18 @@ KK_INLINE void kk_pass_item(kk_pass pass, const kk_pass_job *job, int64_t item, 
     break;
   case KK_PASS_PERMUTE:
     kk_pass_permute(job, item);
+    break;
+  case KK_PASS_ZEROS:
+    kk_pass_zeros(job, item, tally);
+    break;
+  case KK_PASS_THIN_ROWS:
+    kk_pass_thin_row(job, item, tally);
+    break;
+  case KK_PASS_THIN_SLICES:
+    job->thin.start[item] = kk_kept_before(job, item, kk_min((item + 1) * KK_SLICE, job->a.rows));
+    break;
+  case KK_PASS_THIN_VALUES:
+    kk_pass_thin_value(job, item, tally);
     break;
   case KK_PASS_GATHER:
     kk_pass_gather(&job->gather, item);

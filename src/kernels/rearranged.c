@@ -22,7 +22,7 @@ kk_status kk_rearranged_transpose(kk_context *ctx, const kk_csr *a, kk_rearrange
 kk_status kk_rearranged_refresh(kk_context *ctx, const kk_scalar *val, bool conjugate, const kk_rearranged *copy,
                                 kk_csr *csr)
 {
-  *csr = (kk_csr){copy->rows, copy->cols, copy->nnz, copy->row_start, copy->col, copy->val};
+  *csr = kk_rearranged_csr(copy);
   return kk_gather(ctx, (kk_gathering){.source = copy->source, .from = val, .to = copy->val, .conjugate = conjugate},
                    copy->nnz);
 }

@@ -69,4 +69,21 @@ static inline kk_csr test_pattern_csr(test_pattern pattern, kk_int rows, kk_int 
   return (kk_csr){rows, cols, nnz, row_start, col, val};
 }
 
+/* New values for a host matrix and its copy, of which about two thirds are zeros, with a diagonal that dominates. In
+   round 1 a few more are zero, and in round 2 one of the first zeros is not. */
+static inline void test_values_with_zeros(kk_context *ctx, int round, const kk_csr *host, const kk_csr *a)
+{
+  kk_scalar *val   = (kk_scalar *)host->val;
+  int64_t    first = round == 2 ? test_random_below(host->nnz / 2) : host->nnz;
+  for (kk_int i = 0; i < host->rows; i++)
+    for (kk_int p = host->row_start[i]; p < host->row_start[i + 1]; p++) {
+      const kk_int j    = host->col[p];
+      const bool   zero = (i + 2 * j) % 3 && i != j, back = zero && p >= first && i / 6 != j / 6;
+      val[p] = (zero && !back) || (round == 1 && p % 17 == 0) ? 0 : test_random_scalar();
+      if (i == j) val[p] += (kk_real)(2 * (host->row_start[i + 1] - host->row_start[i]));
+      if (back) first = host->nnz;
+    }
+  CHECK_OK(kk_copy(ctx, val, a->nnz, sizeof(*val), (kk_scalar *)a->val));
+}
+
 #endif

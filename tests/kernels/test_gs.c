@@ -223,6 +223,32 @@ static void symmetric_bands(kk_context *ctx)
   free(m);
 }
 
+/* The two-stage method leaves out stored zeros for as long as they all stay zero. */
+static void leaves_out_zeros(kk_context *ctx)
+{
+  dense *m = test_calloc(1, sizeof(*m));
+  for (kk_int block = 1; block <= 3; block++) {
+    kk_gs_options options = kk_gs_defaults();
+    options.block         = block;
+    kk_csr host = test_csr_from(MAX_ROWS, MAX_ROWS, 30, in_band, NULL), a = test_upload_csr(ctx, &host);
+    kk_gs *gs = NULL;
+    CHECK_OK(kk_gs_create(ctx, &options, &gs));
+    for (int round = 0; round < 4; round++) {
+      test_values_with_zeros(ctx, round, &host, &a);
+      CHECK_OK(kk_gs_setup(gs, &a, NULL, true));
+      const kk_gs_info info = kk_gs_describe(gs);
+      CHECK(!strstr(info.form, "without zeros") == (round >= 2), "round %d has the form '%s'", round, info.form);
+      make_dense(&host, NULL, options, m);
+      m->gamma = info.damping;
+      check_sweep(ctx, gs, m, KK_SYMMETRIC, 1 + round, round % 2);
+      check_transpose(ctx, gs, MAX_ROWS, KK_TRANSPOSE, KK_FORWARD, FLT_EPSILON);
+    }
+    kk_gs_destroy(gs);
+    test_free_csr(ctx, &a), test_free_csr(NULL, &host);
+  }
+  free(m);
+}
+
 /* Copies of a small matrix down the diagonal. NAN stands for an entry that is not stored. */
 static kk_csr tiled(kk_context *ctx, kk_int size, const double *entries, kk_int copies)
 {
@@ -400,6 +426,7 @@ int main(void)
   test_on_every_context(refuses_unsorted_rows);
   test_on_every_context(random_cases);
   test_on_every_context(symmetric_bands);
+  test_on_every_context(leaves_out_zeros);
   test_on_every_context(agrees_with_one_thread);
   test_on_every_context(survives_failed_allocations);
   return 0;

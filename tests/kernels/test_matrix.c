@@ -152,6 +152,30 @@ static void uneven_rows(kk_context *ctx)
   }
 }
 
+/* Stored zeros are left out for as long as they all stay zero, unless a row is very long. */
+static void leaves_out_zeros(kk_context *ctx)
+{
+  const test_pattern patterns[] = {STENCIL, BANDED, SCATTERED, POWER_LAW, POWER_LAW};
+  for (int k = 0; k < 5; k++) {
+    kk_csr     host = test_pattern_csr(patterns[k], 3001, k < 4 ? 2990 : 5000, false), a = test_upload_csr(ctx, &host);
+    kk_matrix *m = NULL;
+    CHECK_OK(kk_matrix_create(ctx, &a, &m));
+    kk_matrix_set_pack_after(m, 0);
+    for (int round = 0; round < 4; round++) {
+      test_values_with_zeros(ctx, round, &host, &a);
+      CHECK_OK(kk_matrix_set_values(m, &a));
+      check_product(ctx, m, &host, KK_NO_TRANSPOSE, round % 3);
+      check_product(ctx, m, &host, KK_TRANSPOSE, 0);
+      check_block(ctx, m, &host, KK_NO_TRANSPOSE, 3 + 4 * round, false);
+      const kk_matrix_info info = kk_matrix_describe(m);
+      CHECK(!strstr(info.form, "without zeros") == (round >= 2 || k == 4), "case %d has the form '%s' in round %d", k,
+            info.form, round);
+    }
+    kk_matrix_destroy(m);
+    test_free_csr(ctx, &a), test_free_csr(NULL, &host);
+  }
+}
+
 /* An Inf in x reaches the rows that store its column, and no other. */
 static void padding_takes_no_part(kk_context *ctx)
 {
@@ -206,6 +230,7 @@ static void survives_failed_allocations(kk_context *ctx)
 {
   for (int pattern = 0; pattern < PATTERNS; pattern++) {
     kk_csr host = test_pattern_csr((test_pattern)pattern, 500, 500, false), a = test_upload_csr(ctx, &host);
+    if (pattern == SCATTERED) test_values_with_zeros(ctx, 0, &host, &a);
     for (int64_t allowed = 0, packs = 0; !packs; allowed++) {
       kk_matrix *m = NULL;
       CHECK_OK(kk_matrix_create(ctx, &a, &m));
@@ -283,6 +308,7 @@ int main(void)
   test_on_every_context(random_shapes);
   test_on_every_context(wide_blocks);
   test_on_every_context(uneven_rows);
+  test_on_every_context(leaves_out_zeros);
   test_on_every_context(padding_takes_no_part);
   test_on_every_context(rounds_if_allowed);
   test_on_every_context(survives_failed_allocations);

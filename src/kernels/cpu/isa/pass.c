@@ -38,6 +38,7 @@ static void run_share(void *argument, kk_team team)
   if (work->pass == KK_PASS_GATHER) run_items(KK_PASS_GATHER, work->job, first, last);
   else if (work->pass == KK_PASS_DESCENTS) combine(work, run_items(KK_PASS_DESCENTS, work->job, first, last));
   else if (work->pass == KK_PASS_DIAGONAL) combine(work, run_items(KK_PASS_DIAGONAL, work->job, first, last));
+  else if (work->pass == KK_PASS_THIN_VALUES) combine(work, run_items(KK_PASS_THIN_VALUES, work->job, first, last));
   else combine(work, run_items(work->pass, work->job, first, last));
 }
 
@@ -130,7 +131,8 @@ static void fill_jagged_share(void *argument, kk_team team)
 
 static kk_status run_team(kk_context *ctx, kk_team_job *share, team_pass *work, kk_tally *tally)
 {
-  const int64_t entries = work->pass == KK_PASS_SAMPLE ? work->count : work->count + work->job->a.nnz;
+  const int64_t entries =
+      work->pass == KK_PASS_SAMPLE || work->pass == KK_PASS_ZEROS ? work->count : work->count + work->job->a.nnz;
   if (work->count) kk_team_run(ctx, entries, share, work);
   if (tally) *tally = (kk_tally){work->sum, work->second_sum, work->max, work->flags};
   return KK_SUCCESS;
