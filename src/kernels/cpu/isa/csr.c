@@ -28,12 +28,12 @@ KK_INLINE void multiply_short_rows(const kk_product job, kk_int first, kk_int la
   }
 }
 
-/* Gathers spare the mispredicted branches of short rows. On long rows they gain only if they are quick. */
 static bool has_long_rows(const kk_csr *a)
 {
   return a->nnz / 20 >= a->rows;
 }
 
+/* Gathers spare the mispredicted branches of short rows. On long rows they gain only if they are quick. */
 static bool gathers(const kk_context *ctx, const kk_csr *a)
 {
   return KK_ROW_EIGHTS && a->nnz / 4 >= kk_max(1, a->rows) && (ctx->quick_gathers || !has_long_rows(a));

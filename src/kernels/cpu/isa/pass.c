@@ -68,7 +68,7 @@ KK_INLINE void store_diagonal(const kk_pass_job *job, int64_t top, int n, int d,
   const kk_diagonals *form = &job->packed.diagonals;
   const int64_t       j = top + form->offset[d], p = kk_diagonal_position(form, d, top);
   for (int64_t l = kk_max(0, -j), end = job->a.scale ? kk_min(n, job->a.cols - j) : 0; l < end; l++)
-    value[l] =
+    value[l] = // NOLINTNEXTLINE(clang-analyzer-core.CallAndMessage): the first n values are set
         kk_is_zero(value[l]) ? value[l] : kk_mul(value[l], kk_diagonals_factor(form, job->a.scale, top + l, j + l));
   uint64_t hash = 0, misfits = 0;
   if (form->mirrored && form->offset[d])
