@@ -108,6 +108,13 @@ void kk_factor_destroy(kk_factor *f)
   kk_free(f->ctx->host, f);
 }
 
+kk_status kk_normalise(kk_context *ctx, const kk_elimination *job, kk_int positions)
+{
+  const kk_row_job rows = {
+      .kind = KK_ROW_NORMALISE, .rows = positions, .t = job->u, .walk.d = job->inverse, .report = job->report};
+  return KK_OPS(ctx, kk_ordered_ops)->each_row(ctx, &rows);
+}
+
 static kk_status attempt(kk_factor *f, const kk_elimination *job, kk_report *report)
 {
   KK_TRY(KK_OPS(f->ctx, kk_factor_ops)->eliminate(f->ctx, job));
@@ -174,7 +181,7 @@ static kk_status report_failure(kk_factor *f, kk_report report)
 
 static kk_status factor(kk_factor *f, kk_elimination job)
 {
-  kk_report report, scaled = {0};
+  kk_report report;
   if (job.kind != KK_ILU && job.l.narrow_val) job.l.val = NULL;
   KK_TRY(attempt(f, &job, &report));
   if (report.first && job.hasty) {
@@ -185,16 +192,13 @@ static kk_status factor(kk_factor *f, kk_elimination job)
   }
   f->latest.shift = job.shift;
   if (report.first) return report_failure(f, report);
-  if (report.misfit && !job.l.val) {
+  const bool misfit = report.misfit;
+  if (misfit && !job.l.val) {
     job.l.val        = f->t[KK_LOWER].val;
     job.l.narrow_val = NULL;
-    KK_TRY(attempt(f, &job, &scaled));
+    KK_TRY(attempt(f, &job, &report));
   }
-  const kk_row_job rows = {
-      .kind = KK_ROW_NORMALISE, .rows = f->rows, .t = job.u, .walk.d = f->inverse, .report = f->report};
-  KK_TRY(KK_OPS(f->ctx, kk_ordered_ops)->each_row(f->ctx, &rows));
-  KK_TRY(kk_report_take(f->ctx, f->report, &scaled));
-  for (int h = 0; h < 2; h++) f->t[h].narrow = job.u.narrow_val && !report.misfit && !scaled.misfit;
+  for (int h = 0; h < 2; h++) f->t[h].narrow = job.u.narrow_val && !misfit;
   return KK_SUCCESS;
 }
 

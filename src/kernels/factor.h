@@ -22,11 +22,14 @@ typedef struct {
 } kk_elimination;
 
 typedef struct {
-  /* Sets l to L, u to D U and inverse to D^-1, and reports bad pivots. Each entry takes its updates in the order of the
+  /* Sets l to L, u to U and inverse to D^-1, and reports bad pivots. Each entry takes its updates in the order of the
      pivots, with products rounded, so that in real arithmetic all back ends get the same bits. */
   kk_status (*eliminate)(kk_context *ctx, const kk_elimination *job);
 } kk_factor_ops;
 KK_DECLARE_OPS(kk_factor_ops);
+
+/* Elimination works with D U. This turns the rows of u at the first positions into those of U. */
+KK_INTERN kk_status kk_normalise(kk_context *ctx, const kk_elimination *job, kk_int positions);
 
 /* Arrays are owned, and in the context's memory. */
 struct kk_factor {

@@ -107,6 +107,8 @@ static bool holds(const kk_half *half, kk_int i, kk_int j)
   return p < half->end[i] && half->col[p] == j;
 }
 
+/* If row i has the pivots k and j, and row j has the pivot k, then what row k has beyond column j is checked by way of
+   row j. So a symmetric pattern takes time linear in its entries. */
 bool kk_factor_pattern_complete(const kk_factor_pattern *pattern, bool diagonal)
 {
   const kk_half *lower = &pattern->halves[KK_LOWER], *upper = &pattern->halves[KK_UPPER];
@@ -115,6 +117,7 @@ bool kk_factor_pattern_complete(const kk_factor_pattern *pattern, bool diagonal)
       for (kk_int q = upper->begin[lower->col[p]]; q < upper->end[lower->col[p]]; q++) {
         const kk_int j = upper->col[q];
         if (j != i && (diagonal || !holds(j < i ? lower : upper, i, j))) return false;
+        if (j < i && holds(lower, j, lower->col[p])) break;
       }
   return true;
 }

@@ -1,6 +1,7 @@
 /* Patterns of strict triangles: splitting a matrix into them, and measuring them. */
 #include "half.h"
 #include "cpu/team.h"
+#include <stdlib.h>
 #include <string.h>
 
 kk_status kk_host_view(kk_context *ctx, const void *array, int64_t count, size_t size, void *view, void **owned)
@@ -191,4 +192,23 @@ bool kk_half_has_fellows(const kk_half *half)
   for (int s = 0; s < samples; s++)
     found += kk_half_follows(half, 1 + (samples < SAMPLES ? s : kk_sample(s, half->rows - 1)));
   return found && 3 * found >= samples;
+}
+
+/* j - i of the middle entry of row i, or 0. */
+static int64_t middle_offset(const kk_half *half, kk_int i)
+{
+  const kk_int length = kk_half_length(half, i);
+  return length ? half->col[half->begin[i] + length / 2] - i : 0;
+}
+
+bool kk_half_is_local(const kk_half *half)
+{
+  enum { SAMPLES = 32, APART = 8, NEAR = 1024 };
+  if (half->reach <= UINT16_MAX) return true;
+  int alike = 0;
+  for (int s = 0; s < SAMPLES; s++) {
+    const kk_int i = kk_sample(s, half->rows - APART);
+    alike += llabs(middle_offset(half, i) - middle_offset(half, i + APART)) < NEAR;
+  }
+  return alike > 3 * SAMPLES / 4;
 }

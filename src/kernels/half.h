@@ -55,6 +55,10 @@ KK_INTERN bool kk_half_follows(const kk_half *half, kk_int k);
 /* Whether that is common in a sample of the rows. */
 KK_INTERN bool kk_half_has_fellows(const kk_half *half);
 
+/* Whether a walk through the rows finds the data of their columns in the cache: the band is narrow, or most rows reach
+   about as far as one shortly before them, as on a large grid or beside a few long rows. */
+KK_INTERN bool kk_half_is_local(const kk_half *half);
+
 /* Sorts the items stably by key[item] / band, in time linear in their count. spare has kk_sort_room(count) places. */
 KK_INTERN void kk_sort_by_key(const kk_int *key, kk_int band, kk_int count, kk_int *item, kk_int *spare);
 

@@ -110,11 +110,11 @@ static kk_status find_mirrors(kk_context *ctx, kk_half *lower, mirror_job *job)
   return KK_SUCCESS;
 }
 
-/* Checking each mirror is cheap within a band. Where each would miss the cache, checksums decide. */
+/* Checking each mirror is cheap in a local pattern. Where each would miss the cache, checksums decide. */
 kk_status kk_half_mirror(kk_context *ctx, kk_half halves[2])
 {
   kk_half   *lower = &halves[KK_LOWER], *upper = &halves[KK_UPPER];
-  mirror_job job = {.halves = halves, .check = upper->reach <= UINT16_MAX};
+  mirror_job job = {.halves = halves, .check = kk_half_is_local(upper)};
   if (lower->entries == upper->entries && (job.check || kk_half_checksum(ctx, lower) == kk_half_checksum(ctx, upper))) {
     KK_TRY(find_mirrors(ctx, lower, &job));
     if (!job.mismatch) return KK_SUCCESS;

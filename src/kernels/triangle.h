@@ -11,6 +11,7 @@ typedef struct {
   kk_int     rows, entries;
   kk_int     reach, longest; /* the greatest distance, and length of a row */
   bool       upper;
+  bool       local;      /* see kk_half_is_local() */
   bool       narrow;     /* sweeps read narrow_val */
   kk_int    *start;      /* rows + 1, by position */
   void      *distance;   /* entries: |i - j|, as uint16_t if the reach allows, else as kk_int */

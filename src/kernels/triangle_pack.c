@@ -76,6 +76,7 @@ static kk_status pack(kk_context *host, const kk_half *half, bool with_places, k
   t->reach   = half->reach;
   t->longest = half->longest;
   t->upper   = half->upper;
+  t->local   = kk_half_is_local(half);
   KK_TRY(kk_alloc(host, t->rows + (int64_t)1, sizeof(kk_int), &t->start));
   KK_TRY(kk_alloc(host, t->entries, distance_size(t), &t->distance));
   if (half->mirror) KK_TRY(kk_alloc(host, t->entries, sizeof(*t->mirror), &t->mirror));

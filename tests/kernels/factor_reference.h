@@ -96,6 +96,19 @@ static inline dense_factor dense_analyse(const kk_csr *a, kk_factor_options opti
   return f;
 }
 
+/* Whether elimination on the pattern leaves out any update. */
+static inline bool dense_drops(const dense_factor *f)
+{
+  const kk_int n = f->n;
+  for (kk_int k = 0; k < n; k++)
+    for (kk_int i = k + 1; i < n; i++)
+      for (kk_int j = k + 1; f->level[i * n + k] != ABSENT && j < n; j++)
+        if (j != i && f->level[k * n + j] != ABSENT &&
+            (f->level[i * n + j] == ABSENT || f->options.fill == KK_FILL_DIAGONAL))
+          return true;
+  return false;
+}
+
 static inline void dense_eliminate(dense_factor *f, const kk_csr *a, kk_real shift)
 {
   const kk_int n = f->n;

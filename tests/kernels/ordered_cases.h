@@ -124,7 +124,7 @@ static const shape shapes[SHAPES] = {{BAND, 0, 1, 1, 0},
                                      {BOX, 2400, 10, 2, 0},
                                      {BAND, 3000, 200, 1, 3},
                                      {HUBS, 3000, ALL_HUBS, 2, 100},
-                                     {HUBS, 67000, ALL_HUBS, 1, 70},
+                                     {HUBS, 67000, ALL_HUBS, 1, 50},
                                      {FAR, 70000, 66000, 1, 0}};
 
 /* A matrix from a dense table by rows, in which NAN marks what is not stored. */

@@ -84,9 +84,9 @@ static bool check_against_dense(kk_context *ctx, const kk_csr *a, kk_factor_opti
     dense_eliminate(&want, a, 0);
     CHECK_OK(set_host_values(ctx, f, a, &(kk_pivoting){.shift = (kk_shift)test_random_below(4)}));
     const bool narrow = kk_factor_describe(f).narrow;
-    CHECK(options.precision == KK_PRECISION_AUTO || !a->rows ||
-              narrow == (!KK_SINGLE && options.precision == KK_PRECISION_SINGLE),
-          "narrow is %d", narrow);
+    const bool rounds = options.precision == KK_PRECISION_AUTO ? want.entries >= 3 * a->rows && dense_drops(&want)
+                                                               : options.precision == KK_PRECISION_SINGLE;
+    CHECK(!a->rows || narrow == (!KK_SINGLE && rounds), "narrow is %d", narrow);
     for (int op = 0; op < 3; op++) check_solve(ctx, f, &want, (kk_op)op, narrow ? NARROW_ROUNDING : ROUNDING);
     check_halves(ctx, f, &want, narrow ? NARROW_ROUNDING : ROUNDING);
   }
@@ -318,11 +318,29 @@ static void test_uneven_rows(kk_context *ctx)
   }
 }
 
+/* Each row of the first half is tied to a random one of the second. */
+static kk_csr paired_matrix(void)
+{
+  enum { HALF = 40000, ROWS = 2 * HALF };
+  kk_int *start = test_calloc(ROWS + 1, sizeof(kk_int)), *col = test_calloc(2 * ROWS, sizeof(kk_int)),
+         *other = shuffled(HALF);
+  for (kk_int i = 0; i < HALF; i++) {
+    const kk_int j = HALF + other[i];
+    col[2 * i] = col[2 * j] = i;
+    col[2 * i + 1] = col[2 * j + 1] = j;
+  }
+  for (kk_int i = 0; i <= ROWS; i++) start[i] = 2 * i;
+  free(other);
+  const kk_csr a = {ROWS, ROWS, 2 * ROWS, start, col, test_calloc(2 * ROWS, sizeof(kk_scalar))};
+  new_values(&a);
+  return a;
+}
+
 /* Cholesky ignores a lower triangle that has as many entries as the upper one, but one of them elsewhere. */
 static void test_almost_symmetric(kk_context *ctx)
 {
-  for (int wide = 0; wide < 2; wide++) {
-    kk_csr a        = shape_matrix(wide ? shapes[SHAPES - 1] : shapes[SMALL_SHAPES]);
+  for (int scattered = 0; scattered < 2; scattered++) {
+    kk_csr a        = scattered ? paired_matrix() : shape_matrix(shapes[SMALL_SHAPES]);
     large_options   = (kk_factor_options){.kind = KK_ICC};
     kk_scalar *want = factor_and_solve(ctx, &a, a.val);
     ((kk_int *)a.col)[a.row_start[a.rows - 9]]--;
@@ -366,6 +384,16 @@ static void test_precision(kk_context *ctx)
     }
     dense_free(&want);
     kk_factor_destroy(f);
+    test_free_csr(NULL, &a);
+  }
+}
+
+/* Small unsymmetric patterns with enough fill to be complete, or nearly so. Only those that drop something are rounded. */
+static void test_nearly_complete(kk_context *ctx)
+{
+  for (int c = 0; c < 60; c++) {
+    kk_csr a = shape_matrix((shape){BAND, 14 + c / 3, 9, 1, 25});
+    check_against_dense(ctx, &a, (kk_factor_options){.levels = 2 + c % 3, .precision = KK_PRECISION_AUTO});
     test_free_csr(NULL, &a);
   }
 }
@@ -562,6 +590,7 @@ static void run_all(kk_context *ctx)
   test_almost_symmetric(ctx);
   test_colours(ctx);
   test_precision(ctx);
+  test_nearly_complete(ctx);
   test_bad_pivots(ctx, KK_ILU);
   test_bad_pivots(ctx, KK_ICC);
   test_nan(ctx);

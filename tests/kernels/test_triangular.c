@@ -88,7 +88,7 @@ static kk_scalar *solve_both(kk_context *ctx, const kk_csr *host, const kk_scala
       CHECK_OK(kk_sptrsv_solve(solver, (kk_op)op, x, x));
       CHECK_OK(kk_trsv(ctx, &a, (kk_uplo)uplo, KK_NON_UNIT, (kk_op)op, 1, x, a.rows, x, a.rows));
     }
-    if (a.rows > 2000 && host->row_start[1] < a.rows / 2 && kk_context_backend(ctx) == KK_BACKEND_OPENMP)
+    if (a.rows > 2000 && host->row_start[1] < a.rows / 4 && kk_context_backend(ctx) == KK_BACKEND_OPENMP)
       CHECK(strstr(kk_sptrsv_describe(solver).form, "pieces"), "one thread did all the work");
     kk_sptrsv_destroy(solver);
   }

@@ -70,28 +70,28 @@ struct lane_pivot {
   kk_updates updates;
 };
 
-/* Polls value[h] = entry q[h] of u where target[h] is a slot, and the lane's own pivot if it is active. Returns that
-   pivot's inverse, or for Cholesky its multiplier. A row publishes its inverse last, so a wait polls just that. */
+/* Waits for value[h] = entry q[h] of u where target[h] is a slot, and for the lane's own pivot if it is active. Returns
+   that pivot's inverse, or for Cholesky its multiplier. */
 template <int COUNT>
 static __device__ __forceinline__ kk_scalar await_pivots(const kk_elimination &job, kk_int i, const lane_pivot &mine,
                                                          bool active, const kk_int (&q)[COUNT],
                                                          const kk_int (&target)[COUNT], kk_scalar (&value)[COUNT])
 {
-  for (;;) {
-    kk_scalar       inverse = active ? kk_peek(job.inverse + (i - mine.back)) : kk_zero();
-    const kk_scalar mirror =
-        active && job.kind != KK_ILU ? kk_peek(job.u.val + (mine.updates.first + mine.updates.count - 1)) : kk_zero();
+  enum { INVERSE = COUNT, MIRROR };
+  const kk_scalar *place[COUNT + 2];
+  kk_scalar        seen[COUNT + 2];
 #pragma unroll
-    for (int h = 0; h < COUNT; h++) value[h] = target[h] < 0 ? kk_zero() : kk_peek(job.u.val + q[h]);
-    bool pending = kk_pending(inverse);
-    pending |= kk_pending(mirror);
-#pragma unroll
-    for (int h = 0; h < COUNT; h++) pending |= kk_pending(value[h]);
-    if (!__any_sync(KK_FULL_WARP, pending))
-      return job.kind == KK_ILU ? inverse : kk_multiplier(kk_conj_if(job.kind == KK_ICC_HERMITIAN, mirror), inverse);
-    while (__any_sync(KK_FULL_WARP, kk_pending(inverse)))
-      if (kk_pending(inverse)) inverse = kk_peek(job.inverse + (i - mine.back));
+  for (int h = 0; h < COUNT + 2; h++) {
+    place[h]          = h == INVERSE ? job.inverse + (i - mine.back)
+                                     : job.u.val + (h == MIRROR ? mine.updates.first + mine.updates.count - 1 : q[h]);
+    const bool needed = h < COUNT ? target[h] >= 0 : active && (h == INVERSE || job.kind != KK_ILU);
+    seen[h]           = needed ? kk_peek(place[h]) : kk_zero();
   }
+  kk_await_all<false>(place, seen);
+#pragma unroll
+  for (int h = 0; h < COUNT; h++) value[h] = seen[h];
+  if (job.kind == KK_ILU) return seen[INVERSE];
+  return kk_multiplier(kk_conj_if(job.kind == KK_ICC_HERMITIAN, seen[MIRROR]), seen[INVERSE]);
 }
 
 /* The multiplier of the owner's entry, from what await_pivots() gave it. */
@@ -298,7 +298,7 @@ static kk_status eliminate(kk_context *ctx, const kk_elimination *job)
              : order.lanes == 16 ? eliminate_with<shape<16, 4, 1, 8>>(ctx, job, spill)
                                  : eliminate_with<shape<32, 4, 2, 6>>(ctx, job, spill);
   kk_free(ctx, spill.used);
-  return status;
+  return status ? status : kk_normalise(ctx, job, job->u.rows);
 }
 
 KK_CUDA_TABLE(kk_factor_ops) = {eliminate};

@@ -53,9 +53,12 @@ static __device__ __forceinline__ kk_scalar kk_await(const kk_scalar *place)
   return a;
 }
 
-/* Reads again each value[e] that is pending from place[e], until none is. The whole warp must call it. Every few
-   rounds one lane waits alone, to leave the memory system to those that are working. */
-template <int COUNT>
+/* Reads again each value[e] that is pending from place[e], until none is. The whole warp must call it. With BACK_OFF,
+   one lane waits alone every few rounds, to leave the memory system to those that are working.
+
+   The first reads are the caller's, and stay out of the loop: within one, ptxas 13.0 gave each conditional read a branch
+   and a yield of its own, which made a factorization take up to 1.8 times as long. */
+template <bool BACK_OFF = true, int COUNT>
 static __device__ __forceinline__ void kk_await_all(const kk_scalar *const (&place)[COUNT], kk_scalar (&value)[COUNT])
 {
   enum { PATIENCE = 16 };
@@ -70,10 +73,10 @@ static __device__ __forceinline__ void kk_await_all(const kk_scalar *const (&pla
     for (int e = 0; e < COUNT; e++)
       if (kk_pending(value[e])) value[e] = kk_peek(place[e]);
   };
-  for (int round = 0;; round++) {
+  for (int round = 0;; round += BACK_OFF) {
     const unsigned waiting = __ballot_sync(KK_FULL_WARP, pending());
     if (!waiting) return;
-    if (round >= PATIENCE) {
+    if (BACK_OFF && round >= PATIENCE) {
       while (waiting >> threadIdx.x % KK_WARP == 1 && pending()) look();
       __syncwarp();
       round = 0;
