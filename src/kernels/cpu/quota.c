@@ -50,7 +50,9 @@ static double least_quota(const char *root)
 
 double kk_read_cpu_quota(const char *root)
 {
-  return latest = least_quota(root ? root : "");
+  const double quota = least_quota(root ? root : "");
+  latest             = quota;
+  return quota;
 }
 
 double kk_cpu_quota(void)
