@@ -28,7 +28,8 @@ kk_status kk_host_csr_get(kk_context *ctx, const kk_csr *a, const kk_csr *at_han
   host->csr     = pattern;
   host->csr.val = NULL;
   if (at_hand) return KK_SUCCESS;
-  KK_TRY(kk_host_view(ctx, a->row_start, a->rows + (int64_t)1, sizeof(kk_int), &host->csr.row_start, &host->owned[0]));
+  KK_TRY(kk_host_view(ctx, a->row_start, a->rows ? a->rows + (int64_t)1 : 0, sizeof(kk_int), &host->csr.row_start,
+                      &host->owned[0]));
   return kk_host_view(ctx, a->col, a->nnz, sizeof(kk_int), &host->csr.col, &host->owned[1]);
 }
 

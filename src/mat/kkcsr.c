@@ -386,6 +386,6 @@ PetscErrorCode KKEnableMat(PetscBool on)
   }
   PetscCall(ToggleRoot());
   if (OnCUDA) PetscCall(KKMatGuardOrderings());
-  if (OnCUDA) PetscCall(KKMatPreferPetscFactors(on));
+  if (OnCUDA) PetscCall(KKMatGuardFactors(on));
   PetscFunctionReturn(PETSC_SUCCESS);
 }

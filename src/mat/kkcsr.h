@@ -20,16 +20,16 @@ const struct _MatOps *KKMatHostOps(void);
 /* PETSc's choice of a product for a sequential AIJ matrix on the device, or NULL for any other matrix. */
 PetscErrorCode (*KKMatParentProduct(Mat A))(Mat);
 
-/* ---- kkcsr_host.c ---- */
+/* ---- kkcsr_host.c and kkcsr_factors.c ---- */
 
 /* Mends the operations of a matrix that is, or may become or meet, an aijcusparse matrix.
    parent holds those of its AIJ type, in static memory. */
 #if KK_CUDA
 PetscErrorCode KKMatGuardHostValues(Mat A, PetscBool sequential, const struct _MatOps *parent);
 PetscErrorCode KKMatGuardOrderings(void);
-PetscErrorCode KKMatPreferPetscFactors(PetscBool on);
+PetscErrorCode KKMatGuardFactors(PetscBool on);
 #else
-  #define KKMatPreferPetscFactors(on)                 PETSC_SUCCESS
+  #define KKMatGuardFactors(on)                       PETSC_SUCCESS
   #define KKMatGuardOrderings()                       PETSC_SUCCESS
   #define KKMatGuardHostValues(A, sequential, parent) PETSC_SUCCESS
 #endif

@@ -1,6 +1,6 @@
 /* On CUDA a kkcsr matrix is an aijcusparse matrix, with values on both the host and the device. That type inherits some
    AIJ operations that use the host's values without fetching them, or without saying that they changed them, and it
-   lacks some products, the parallel orderings and some uses of a factor. These stand in for them. */
+   lacks some products and the parallel orderings. These stand in for them. */
 #include "kkcsr.h"
 
 #if KK_CUDA
@@ -191,21 +191,6 @@ PetscErrorCode KKMatGuardOrderings(void)
   PetscCall(PetscFunctionListGet(ParentOrderings, &types, &count));
   for (int k = 0; k < count && types[k]; k++) PetscCall(MatOrderingRegister(types[k], MatGetOrdering_KKHost));
   PetscCall(PetscFree(types));
-  PetscFunctionReturn(PETSC_SUCCESS);
-}
-
-/* A complete factorization takes the first solver that names the matrix's very type. That would be cuSPARSE's, whose
-   factors lack MatGetInertia() and the half solves. */
-PetscErrorCode KKMatPreferPetscFactors(PetscBool on)
-{
-  static const MatFactorType kinds[] = {MAT_FACTOR_LU, MAT_FACTOR_CHOLESKY};
-
-  PetscFunctionBegin;
-  for (int k = 0; k < 2; k++) {
-    PetscErrorCode (*create)(Mat, MatFactorType, Mat *) = NULL;
-    if (on) PetscCall(MatSolverTypeGet(MATSOLVERPETSC, MATSEQAIJ, kinds[k], NULL, NULL, &create));
-    PetscCall(MatSolverTypeRegister(MATSOLVERPETSC, MATSEQAIJCUSPARSE, kinds[k], create));
-  }
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 

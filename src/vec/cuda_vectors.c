@@ -1,8 +1,9 @@
 /* The switch gives CUDA vectors to programs that were written for standard ones, so the host must find the same entries
-   in both. PETSc's CUDA vectors fall short of that in three ways:
+   in both. PETSc's CUDA vectors fall short of that in four ways:
 
    - VecGetArrayWrite() does not fetch the entries, and programs that change only some of them lose the others;
-   - a vector that is bound to the CPU never fetches, though VecCopy() and cuSPARSE write to its device array;
+   - a vector that is bound to the CPU never fetches, though cuSPARSE writes to its device array;
+   - VecCopy() to the host may return before the entries have arrived;
    - a duplicate that is bound before its first use does not start as zero. */
 #include "vec.h"
 
@@ -45,6 +46,16 @@ static PetscErrorCode VecDuplicate_KKBound(Vec v, Vec *copy)
   PetscFunctionReturn(PETSC_SUCCESS);
 }
 
+static PetscErrorCode VecCopy_KKDevice(Vec x, Vec y)
+{
+  const struct _VecOps *own;
+
+  PetscFunctionBegin;
+  PetscCall(GetOwnOps(x, (PetscBool)(y->ops->getarrayandmemtype != NULL), &own));
+  PetscCall(own->copy(x, y));
+  PetscFunctionReturn(PETSC_SUCCESS);
+}
+
 /* VecSetFromOptions() makes a standard vector a CUDA vector in place, without a constructor, and then calls this. */
 static PetscErrorCode VecSetFromOptions_KK(Vec v, PetscOptionItems items)
 {
@@ -70,6 +81,7 @@ PetscErrorCode KKVecGuardHostArray(Vec v)
   PetscCall(GetOwnOps(v, PETSC_TRUE, &own));
   v->ops->bindtocpu     = VecBindToCPU_KK;
   v->ops->getarraywrite = own->getarray;
+  if (v->ops->copy == own->copy) v->ops->copy = VecCopy_KKDevice;
   if (v->ops->getarray) PetscFunctionReturn(PETSC_SUCCESS);
   v->ops->duplicate         = VecDuplicate_KKBound;
   v->ops->getarray          = own->getarray;

@@ -236,7 +236,7 @@ static PetscErrorCode ExpectSum(const char what[], Vec v, PetscScalar want)
 /* The host finds in a CUDA vector, new or converted, what it would find in a standard one. */
 static PetscErrorCode HostArrays(PetscBool converted)
 {
-  enum { N = 10 };
+  enum { N = 10, ROUNDS = 50 }; /* a copy that is not waited for can be in time by luck */
   PetscScalar *entries, placed[N] = {0};
   Vec          x, bound, copies[2];
 
@@ -249,7 +249,7 @@ static PetscErrorCode HostArrays(PetscBool converted)
     PetscCall(VecSetFromOptions(*v));
   }
   PetscCall(VecBindToCPU(bound, PETSC_TRUE));
-  for (int round = 1; round <= 2; round++) {
+  for (int round = 1; round <= ROUNDS; round++) {
     PetscCall(VecSet(x, round));
     PetscCall(VecCopy(x, bound));
     PetscCall(ExpectSum("a copy into a bound vector", bound, round * N));
@@ -265,7 +265,7 @@ static PetscErrorCode HostArrays(PetscBool converted)
   PetscCall(VecCopy(x, bound));
   PetscCall(VecResetArray(bound));
   Expect(placed[N - 1] == 3, "a placed array missed a copy");
-  PetscCall(ExpectSum("a bound vector with its own array again", bound, 2 * N));
+  PetscCall(ExpectSum("a bound vector with its own array again", bound, ROUNDS * N));
   PetscCall(VecDuplicate(bound, &copies[0]));
   PetscCall(VecDuplicate(x, &copies[1]));
   PetscCall(VecBindToCPU(copies[1], PETSC_TRUE));
@@ -304,6 +304,45 @@ static PetscErrorCode Inertia(void)
   PetscFunctionReturn(0);
 }
 
+/* PETSc's own factors take blocks on the host and on the device. */
+static PetscErrorCode BlockSolves(MatType type, PCType method)
+{
+  static const MatType blocks[] = {MATSEQDENSE, MATSEQDENSECUDA};
+  PetscReal            error;
+  Mat                  A, B, X, product;
+  PC                   pc;
+
+  PetscFunctionBeginUser;
+  PetscCall(MatCreate(PETSC_COMM_SELF, &A));
+  PetscCall(MatSetSizes(A, ROWS, ROWS, ROWS, ROWS));
+  PetscCall(MatSetType(A, type));
+  PetscCall(MatSetUp(A));
+  PetscCall(Tridiagonal(A));
+  PetscCall(PCCreate(PETSC_COMM_SELF, &pc));
+  PetscCall(PCSetType(pc, method));
+  PetscCall(PCFactorSetMatSolverType(pc, MATSOLVERPETSC));
+  PetscCall(PCSetOperators(pc, A, A));
+  for (int k = 0; k < 2; k++) {
+    PetscCall(MatShift(A, 1));
+    PetscCall(MatCreateSeqDense(PETSC_COMM_SELF, ROWS, 3, NULL, &B));
+    PetscCall(MatSetRandom(B, NULL));
+    PetscCall(MatConvert(B, blocks[k], MAT_INPLACE_MATRIX, &B));
+    PetscCall(MatDuplicate(B, MAT_DO_NOT_COPY_VALUES, &X));
+    PetscCall(PCMatApply(pc, B, X));
+    PetscCall(MatMatMult(A, X, MAT_INITIAL_MATRIX, PETSC_DEFAULT, &product));
+    PetscCall(MatAXPY(product, -1, B, SAME_NONZERO_PATTERN));
+    PetscCall(MatNorm(product, NORM_INFINITY, &error));
+    Expect(error < 100 * PETSC_MACHINE_EPSILON, "%s on %s leaves %g of a %s block", method, type, (double)error,
+           blocks[k]);
+    PetscCall(MatDestroy(&product));
+    PetscCall(MatDestroy(&X));
+    PetscCall(MatDestroy(&B));
+  }
+  PetscCall(PCDestroy(&pc));
+  PetscCall(MatDestroy(&A));
+  PetscFunctionReturn(0);
+}
+
 static PetscErrorCode Body(void)
 {
   PetscKKBackend backend;
@@ -320,6 +359,8 @@ static PetscErrorCode Body(void)
   PetscCall(HostArrays(PETSC_FALSE));
   PetscCall(HostArrays(PETSC_TRUE));
   PetscCall(Inertia());
+  for (int k = 0; k < 6; k++)
+    PetscCall(BlockSolves(k % 2 ? MATKKCSR : MATSEQAIJ, k < 2 ? PCLU : k < 4 ? PCILU : PCCHOLESKY));
   PetscCall(Origins());
   PetscFunctionReturn(0);
 }
