@@ -21,6 +21,8 @@ extern KKSettings KKOptions;
 extern const char *const KKPrecisions[];
 extern const char *const KKDirections[];
 
+/* Whether the options hold some text, and so an option with any prefix. */
+PetscErrorCode KKOptionsMention(const char text[], PetscBool *mentioned);
 PetscErrorCode KKSettingsInitialize(PetscBool *enable);
 PetscErrorCode KKSettingsFinalize(void);
 /* Whether the back end is CUDA. The first call starts the device, if that is the choice. */

@@ -23,14 +23,13 @@ static struct {
 } Wanted;
 static kk_context *Host, *Device;
 
-/* Whether -mat_type kkcsr is among the options, with any prefix. */
-static PetscErrorCode OptionsNameKKCSR(PetscBool *named)
+PetscErrorCode KKOptionsMention(const char text[], PetscBool *mentioned)
 {
   char *all;
 
   PetscFunctionBegin;
   PetscCall(PetscOptionsGetAll(NULL, &all));
-  *named = (PetscBool)(all && strstr(all, "mat_type " MATKKCSR) != NULL);
+  *mentioned = (PetscBool)(all && strstr(all, text) != NULL);
   PetscCall(PetscFree(all));
   PetscFunctionReturn(PETSC_SUCCESS);
 }
@@ -44,7 +43,7 @@ PetscErrorCode KKSettingsInitialize(PetscBool *enable)
   KKOptions               = (KKSettings){.pack_after = -1};
   Wanted.thread_threshold = -1;
   PetscCall(KKCountThreads(&Wanted.threads));
-  PetscCall(OptionsNameKKCSR(enable));
+  PetscCall(KKOptionsMention("mat_type " MATKKCSR, enable));
   PetscOptionsBegin(PETSC_COMM_WORLD, NULL, "petsckk options", "Sys");
   PetscCall(PetscOptionsBool("-kk_enable", "Run every AIJ matrix on petsckk's kernels", "PetscKKSetEnabled", *enable,
                              enable, NULL));

@@ -96,17 +96,19 @@ PetscErrorCode KKVecArraysFinalize(void)
 }
 
 /* These are the options that PETSc is tested with on a GPU. Making every standard vector a CUDA vector would go
-   further, and gives wrong results with some types of matrix. Another -vec_type from the user keeps vectors as they are. */
+   further, and gives wrong results with some types of matrix. Another -vec_type from the user keeps vectors as they are,
+   and so does PETSc's Landau operator, whose kernels for the host refuse device vectors. */
 PetscErrorCode KKDefaultVecsOnDevice(PetscBool on)
 {
   static const char *const options[] = {"-vec_type", "-dm_vec_type"};
   static PetscBool         added[2];
-  PetscBool                stated;
+  PetscBool                stated, landau;
   char                     type[64] = VECCUDA;
 
   PetscFunctionBegin;
-  PetscCall(PetscOptionsGetString(NULL, NULL, options[0], type, sizeof(type), NULL));
-  KKOptions.device_vectors = (PetscBool)(on && strstr(type, VECCUDA));
+  PetscCall(PetscOptionsGetString(NULL, NULL, options[0], type, sizeof(type), &stated));
+  PetscCall(KKOptionsMention("dm_landau_", &landau));
+  KKOptions.device_vectors = (PetscBool)(on && strstr(type, VECCUDA) && (stated || !landau));
   for (int k = 0; k < 2; k++) {
     if (!on && added[k]) PetscCall(PetscOptionsClearValue(NULL, options[k]));
     PetscCall(PetscOptionsHasName(NULL, NULL, options[k], &stated));
