@@ -13,12 +13,6 @@
 
 enum { KK_LANE_TERMS = 8 }; /* that a lane has under way at once */
 
-template <int LANES> static __device__ __forceinline__ kk_scalar kk_from_lane(kk_scalar a, int lane)
-{
-  return kk_make(__shfl_sync(KK_FULL_WARP, kk_re(a), lane, LANES),
-                 KK_COMPLEX ? __shfl_sync(KK_FULL_WARP, kk_im(a), lane, LANES) : 0);
-}
-
 /* distance[h] = the distance of entry p[h] of t, or KK_INT_MAX where p[h] is negative. The loads overlap. */
 template <int COUNT>
 static __device__ __forceinline__ void kk_load_distances(const kk_triangle &t, const kk_int (&p)[COUNT],

@@ -67,6 +67,13 @@ static __device__ __forceinline__ int64_t kk_thread_index()
   return static_cast<int64_t>(blockIdx.x) * blockDim.x + threadIdx.x;
 }
 
+/* The value in one lane of each aligned group of LANES. The whole warp must call it. */
+template <int LANES> static __device__ __forceinline__ kk_scalar kk_from_lane(kk_scalar a, int lane)
+{
+  return kk_make(__shfl_sync(KK_FULL_WARP, kk_re(a), lane, LANES),
+                 KK_COMPLEX ? __shfl_sync(KK_FULL_WARP, kk_im(a), lane, LANES) : 0);
+}
+
 /* The sum over each aligned group of `lanes` lanes, in every lane. The whole warp must call it. */
 static __device__ __forceinline__ kk_scalar kk_lanes_sum(kk_scalar a, int lanes)
 {

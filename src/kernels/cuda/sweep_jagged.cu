@@ -11,11 +11,6 @@ struct jagged_job {
   const void   *val[2];
 };
 
-static __device__ __forceinline__ kk_scalar shuffle(kk_scalar a, int lane)
-{
-  return kk_make(__shfl_sync(KK_FULL_WARP, kk_re(a), lane), KK_COMPLEX ? __shfl_sync(KK_FULL_WARP, kk_im(a), lane) : 0);
-}
-
 /* A warp takes a piece, for one column. */
 static __global__ void pieces_kernel(const __grid_constant__ kk_jagged form, kk_span pieces, const kk_scalar *x,
                                      int64_t ldx, int columns)
@@ -112,7 +107,7 @@ static __device__ __forceinline__ void add_slice(const kk_jagged &form, const vo
   else add_steps<NARROW, false, COLUMNS, BATCH>(form, val, position, steps, length, bias, lane.x, ranked);
 #pragma unroll
   for (int c = 0; c < COLUMNS; c++) {
-    lane.sum[0][c] += shuffle(ranked[c], rank % KK_SLICE);
+    lane.sum[0][c] += kk_from_lane<KK_WARP>(ranked[c], rank % KK_SLICE);
     if (IRREGULAR && form.long_rows && lane.part == 0)
       lane.sum[0][c] +=
           sum_long_rows(form, first_long, rank & KK_LONG_ROW, form.piece_sum + int64_t{lane.column[c]} * form.pieces);
